@@ -1,0 +1,79 @@
+"""Causal inference when several exposures act together."""
+
+from . import settings
+from .context import Context
+from .contrasts import risk_contrasts
+from .draws import Draws
+from .errors import InputError, listing, require_known
+from .estimates import EffectScale, Estimate, Findings
+from .fit import Fit, Member
+from .hookspecs import hookimpl
+from .interfaces import (
+    Estimand,
+    ExposureMapping,
+    FittedMapping,
+    NuisanceLearner,
+    OutcomeModel,
+    Predictor,
+    Scorer,
+    SearchStrategy,
+    Surface,
+)
+from .interventions import (
+    Cap,
+    Intervention,
+    Observed,
+    Quantile,
+    Scale,
+    Set,
+    Shift,
+    as_intervention,
+    show,
+)
+from .regions import Cut, Region
+from .runner.analysis import Analysis
+from .runner.config import read_config
+from .runner.result import Result
+from .study import Column, Study, read_table
+
+__all__ = [
+    "Analysis",
+    "Cap",
+    "Column",
+    "Context",
+    "Cut",
+    "Draws",
+    "EffectScale",
+    "Estimand",
+    "Estimate",
+    "ExposureMapping",
+    "Findings",
+    "Fit",
+    "FittedMapping",
+    "InputError",
+    "Intervention",
+    "Member",
+    "NuisanceLearner",
+    "Observed",
+    "OutcomeModel",
+    "Predictor",
+    "Quantile",
+    "Region",
+    "Result",
+    "Scale",
+    "Scorer",
+    "SearchStrategy",
+    "Set",
+    "Shift",
+    "Study",
+    "Surface",
+    "as_intervention",
+    "hookimpl",
+    "listing",
+    "read_config",
+    "read_table",
+    "require_known",
+    "risk_contrasts",
+    "settings",
+    "show",
+]

@@ -1,0 +1,100 @@
+"""The `exposura` command."""
+
+import inspect
+import sys
+import tempfile
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+
+import cyclopts
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from . import demos, registry
+from .errors import InputError
+from .report import files
+from .runner.config import read_config
+
+app = cyclopts.App(
+    name="exposura",
+    help="Causal inference when several exposures act together.",
+    version=lambda: version("exposura"),
+    suppress_keyboard_interrupt=False,
+    result_action="return_value",
+)
+
+
+def _console(stderr: bool = False) -> Console:
+    console = Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+    if not console.is_terminal:
+        console.width = 120
+    return console
+
+
+@app.command
+def run(
+    config: Path,
+    *,
+    out: Path | None = None,
+    seed: int | None = None,
+    n_jobs: int | None = None,
+    quiet: bool = False,
+) -> None:
+    """Run the analysis in a TOML file, print its estimates and write its tables and figures.
+
+    Args:
+        config: The TOML file.
+        out: The folder to write to. By default, NAME-results beside NAME.toml.
+        seed: Overrides the file's seed.
+        n_jobs: Overrides the file's number of workers.
+        quiet: Show no progress.
+    """
+    asked, folder = read_config(config), out or config.with_name(f"{config.stem}-results")
+    files.prepare(folder)
+    given = {name: value for name, value in {"seed": seed, "n_jobs": n_jobs}.items() if value is not None}
+    result = asked.analysis.run(asked.study, **{**asked.options, **given}, progress=not quiet)
+    _console().print(result)
+    result.write(folder)
+    _console().print(f"\nWritten to {folder}", soft_wrap=True)
+
+
+@app.command
+def demo(name: str = "mixture", *, out: Path | None = None) -> None:
+    """Run an example analysis.
+
+    Args:
+        name: Which example.
+        out: Keep its data, config file and results in this folder. By default, a temporary one.
+    """
+    example = demos.find(name)
+    folder = out or Path(tempfile.mkdtemp(prefix="exposura-demo-"))
+    _console().print(f"{example.story}\n")
+    run(example.write(folder), out=folder)
+
+
+@app.command
+def plugins() -> None:
+    """List the installed components, and any plugin that failed to load."""
+    table = Table("kind", "name", "plugin", "what it is", box=box.SIMPLE_HEAD)
+    for column in table.columns[:3]:
+        column.no_wrap = True
+    for kind, entries in registry.installed().entries.items():
+        for name, entry in sorted(entries.items()):
+            summary = inspect.cleandoc(entry.component.__doc__ or "").split("\n")[0]
+            table.add_row(kind, name, entry.plugin, summary)
+    _console().print(table)
+    for problem in registry.installed().problems:
+        _console().print(problem, style="red", soft_wrap=True)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    try:
+        app(arguments)
+    except InputError as error:
+        _console(stderr=True).print(f"Error: {error}", style="red", soft_wrap=True)
+        sys.exit(1)
+    except KeyboardInterrupt:
+        _console(stderr=True).print("Interrupted.")
+        sys.exit(130)

@@ -1,0 +1,83 @@
+"""Where components get their randomness, their workers and their progress display."""
+
+import threading
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+import attrs
+import joblib
+import numpy as np
+
+from .progress import Progress
+
+Item = TypeVar("Item")
+Value = TypeVar("Value")
+
+
+class Cancelled(BaseException):
+    """Stops a worker whose run was interrupted or has failed elsewhere."""
+
+
+@attrs.frozen(eq=False)
+class Context:
+    """What a run hands to every component.
+
+    Streams of random numbers are named, not drawn in turn, so that results depend neither on the
+    number of workers nor on what else was asked for.
+    """
+
+    seed: int = 0
+    n_jobs: int = 1
+    progress: Progress = attrs.Factory(lambda: Progress(shown=False))
+    path: tuple[int, ...] = ()
+    _stops: tuple[threading.Event, ...] = ()
+    _advance: Callable[[int], None] = lambda steps: None
+
+    def child(self, name: str | int) -> "Context":
+        """A context with random streams of its own."""
+        return attrs.evolve(self, path=(*self.path, zlib.crc32(str(name).encode())))
+
+    def rng(self, name: str | int = "") -> np.random.Generator:
+        """A new generator, which gives the same numbers whenever the name is the same."""
+        sequence = np.random.SeedSequence(self.seed, spawn_key=self.child(name).path)
+        return np.random.default_rng(sequence)
+
+    def say(self, message: str) -> None:
+        self.progress.say(message)
+
+    @contextmanager
+    def task(self, description: str, total: int) -> Iterator["Context"]:
+        """Show a progress bar, which `advance` moves on the context yielded and on its workers'."""
+        with self.progress.task(description, total) as advance:
+            yield attrs.evolve(self, advance=advance)
+
+    def advance(self, steps: int = 1) -> None:
+        """Report work done. Call it often: it is also where a worker learns that it should stop."""
+        if any(stop.is_set() for stop in self._stops):
+            raise Cancelled
+        self._advance(steps)
+
+    def map(
+        self,
+        function: Callable[[Item, "Context"], Value],
+        items: Iterable[Item],
+        description: str = "",
+    ) -> Iterator[Value]:
+        """`function(item, context)` for each item, in parallel, yielded in order.
+
+        Each call gets its own random streams and one worker. Workers are threads, which suits
+        numba, numpy and scikit-learn. With a `description`, a progress bar counts the items.
+        """
+        items, stop = list(items), threading.Event()
+        inner = attrs.evolve(self, n_jobs=1, stops=(*self._stops, stop))
+        calls = (joblib.delayed(function)(item, inner.child(k)) for k, item in enumerate(items))
+        workers = max(min(joblib.effective_n_jobs(self.n_jobs), len(items)), 1)
+        try:
+            with self.task(description, len(items)) as counted:
+                for value in joblib.Parallel(workers, require="sharedmem", return_as="generator")(calls):
+                    counted.advance()
+                    yield value
+        finally:
+            stop.set()

@@ -1,0 +1,51 @@
+"""Comparing two interventions: describing the comparison, and its scales."""
+
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from .draws import Draws
+from .errors import listing
+from .estimates import EffectScale
+from .interventions import Intervention, Observed
+from .study import Study
+from .support import Support, spread_over
+
+Risk = TypeVar("Risk", Draws, NDArray[np.float64])
+MOST_OUTSIDE = 0.1
+
+
+def risk_contrasts(risk: Risk, reference: Risk) -> dict[EffectScale, Risk]:
+    """Two risks compared on every scale."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        ratio = risk / reference
+        odds_ratio = ratio * (1 - reference) / (1 - risk)
+    return {"difference": risk - reference, "ratio": ratio, "odds_ratio": odds_ratio}
+
+
+def describe_contrast(
+    intervention: Intervention,
+    reference: Intervention | None,
+    study: Study,
+    support: Support,
+    rows: pd.DataFrame | None = None,
+) -> dict[str, Any]:
+    """The fields of an `Estimate` that say what is compared, and whether the data cover it."""
+    rows = study.table if rows is None else rows
+    sides = {"intervention": intervention} | ({"reference": reference} if reference else {})
+    changed = {side: action.apply(rows, study) for side, action in sides.items()}
+    notes = []
+    for side, action in sides.items():
+        inside = support.contains(spread_over(changed[side], 500))
+        if action != Observed() and (share := 1 - inside.mean()) > MOST_OUTSIDE:
+            whom = "" if share == 1 else f" for {share:.0%} of rows"
+            notes.append(f"The {side} lies outside the data{whom}.")
+    supported = not notes
+    if reference:
+        named, (first, second) = intervention.names(study) | reference.names(study), changed.values()
+        if still := [n for n in study.exposures if n in named and first[n].equals(second[n])]:
+            notes.append(f"The contrast does not move {listing(still)}.")
+    words = {side: action.describe(study) for side, action in sides.items()}
+    return words | {"supported": supported, "note": " ".join(notes)}

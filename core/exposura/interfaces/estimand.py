@@ -1,0 +1,43 @@
+"""Estimands: the questions that an analysis answers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection
+from typing import TYPE_CHECKING, ClassVar
+
+import attrs
+
+from .. import settings
+from ..context import Context
+from ..estimates import Findings
+from ..study import Study
+from .component import Component
+from .model import OutcomeModel
+
+if TYPE_CHECKING:
+    from ..fit import Fit
+
+
+@attrs.frozen
+class Estimand(Component, ABC):
+    """Turns a fit into estimates, tables and figures.
+
+    Attributes:
+        label: The user's own name for it.
+        needs: Which of "model", "propensity", "regression" and "search" it uses.
+        steers: Sampling goes on until its estimates have converged. Otherwise they are only marked.
+    """
+
+    kind = "estimand"
+    needs: ClassVar[Collection[str]] = ("model",)
+    steers: ClassVar[bool] = False
+
+    label: str | None = settings.text(kw_only=True)
+
+    def check_model(self, model: OutcomeModel, study: Study) -> None:
+        """Raise an `InputError` if the model cannot answer the question. Runs before any fitting."""
+
+    def check_source(self, study: Study) -> None:
+        """Like `check`, but for the study before any mapping, in whose terms new rows are given."""
+
+    @abstractmethod
+    def estimate(self, fit: "Fit", context: Context) -> Findings: ...

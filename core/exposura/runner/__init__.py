@@ -1,0 +1,1 @@
+"""Composing components into an analysis, and running it."""

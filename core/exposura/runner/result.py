@@ -1,0 +1,134 @@
+"""The result of an analysis."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import attrs
+import pandas as pd
+from rich.console import RenderableType
+from threadpoolctl import threadpool_limits
+
+from .. import registry
+from ..context import Context
+from ..errors import require_known
+from ..estimates import Drawing, Estimate, Findings
+from ..fit import Fit
+from ..interfaces import Estimand, Surface
+from ..report import files, terminal
+from . import composition, sampling
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+COLUMNS = ["estimand", "label", *Estimate(scale="mean").row()]
+
+
+@attrs.frozen(eq=False, repr=False)
+class Report:
+    """Tables, figures and notes, ready to be shown or written.
+
+    Attributes:
+        table: One row per headline number.
+        tables: Per-row values, curves and the like, named after the estimand's label.
+        notes: What a reader should know about the data and the fit.
+    """
+
+    table: pd.DataFrame
+    tables: Mapping[str, pd.DataFrame]
+    _drawings: Mapping[str, Drawing]
+    notes: tuple[str, ...]
+    level: float
+    seed: int
+
+    @property
+    def converged(self) -> bool:
+        return bool(self.table["converged"].all())
+
+    @property
+    def figures(self) -> list[str]:
+        """The names that `figure` takes. Each is also the name of the table that it shows."""
+        return list(self._drawings)
+
+    def figure(self, name: str) -> "Figure":
+        require_known([name], self._drawings, "figure")
+        return self._drawings[name](self.tables[name])
+
+    def write(self, folder: str | Path) -> None:
+        """Write results.csv, notes.txt, and every other table and figure."""
+        figures = {name: self.figure(name) for name in self.figures}
+        files.write(Path(folder), {"results": self.table, **self.tables}, figures, self.notes)
+
+    def __rich__(self) -> RenderableType:
+        return terminal.render(self.table, self.notes, self.level)
+
+    def __repr__(self) -> str:
+        return terminal.as_text(self.__rich__())
+
+
+@attrs.frozen(eq=False, repr=False)
+class Result(Report):
+    """The answers to an analysis, and the fit, which can answer more."""
+
+    fit: Fit
+    _context: Context
+
+    @classmethod
+    def of(
+        cls,
+        fit: Fit,
+        estimands: Sequence[Estimand],
+        context: Context,
+        known: Mapping[int, Findings] | None = None,
+    ) -> "Result":
+        """Answer the estimands, except those whose findings are known by position."""
+        rows, tables, drawings = [], {}, {}
+        for position, (estimand, name) in enumerate(zip(estimands, names_of(estimands), strict=True)):
+            findings = (known or {}).get(position) or sampling.answer(estimand, fit, context)
+            about = {"estimand": estimand.name, "label": estimand.label or name}
+            rows += [about | estimate.row() for estimate in findings.estimates]
+            for part, table in findings.tables.items():
+                tables[f"{name}_{part}"] = table if isinstance(table, pd.DataFrame) else table()
+            drawings |= {f"{name}_{part}": draw for part, draw in findings.figures.items()}
+        table, notes = pd.DataFrame(rows, columns=COLUMNS), _notes(fit, context.seed)
+        return cls(table, tables, drawings, notes, fit.level, context.seed, fit, context)
+
+    @property
+    def surface(self) -> Surface:
+        """The fitted surface, of the first member if there are several."""
+        return self.fit.members[0].surface
+
+    def estimate(self, *estimands: Estimand | str | Mapping[str, Any]) -> "Result":
+        """Put new questions to the same fit. Nothing is refitted or sampled further."""
+        built = [registry.build("estimand", estimand) for estimand in estimands]
+        components = composition.with_defaults(self.fit.components, built)
+        fit = attrs.evolve(self.fit, components=components)
+        composition.check_all(fit, built)
+        with threadpool_limits(1):
+            return Result.of(fit, built, self._context)
+
+    def predict(self, rows: pd.DataFrame | None = None) -> pd.DataFrame:
+        """The mean outcome, with its interval, for new rows or else the study's own."""
+        return self.fit.per_row(lambda member, block: member.surface.predict(block), self._context, rows)
+
+
+def names_of(estimands: Sequence[Estimand]) -> list[str]:
+    """A distinct name for each estimand that is safe in a file name."""
+    names, seen = [], Counter[str]()
+    for estimand in estimands:
+        name = stem = re.sub(r"\W+", "_", estimand.label or "").strip("_")[:60] or estimand.name
+        while seen[name.casefold()]:
+            seen[stem.casefold()] += 1
+            name = f"{stem}_{seen[stem.casefold()]}"
+        seen[name.casefold()] += 1
+        names.append(name)
+    return names
+
+
+def _notes(fit: Fit, seed: int) -> tuple[str, ...]:
+    notes = [f"Outcome {fit.study.outcome}, {len(fit.study):,} rows, seed {seed}.", *fit.study.notes]
+    if "model" in fit.components:
+        notes.append(f"Model {fit.components['model'].name}. {fit.members[0].surface.describe()}")
+    return tuple(note.strip() for note in notes)

@@ -1,0 +1,104 @@
+"""The kind of a column: inferring it, and holding other rows to it."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import attrs
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from ..errors import InputError, listing
+
+ColumnKind = Literal["continuous", "binary", "categorical", "ordered"]
+NUMBER_LIKE = r"[<>(]?[-+−$€£]?\s*[\d.,' \u00a0\u202f]*\d(?:[eE][-+]?\d+)?\s*[%$€£)]?"
+MOST_LEVELS = 256
+
+
+@attrs.frozen
+class Column:
+    """A column's kind and levels. Numbers stay floats; anything else is a pandas category.
+
+    A column with two values is `binary` either way.
+    """
+
+    name: str
+    kind: ColumnKind
+    levels: tuple[Any, ...] = ()
+    numeric: bool = True
+
+    @classmethod
+    def infer(
+        cls, values: pd.Series, categorical: bool = False, order: Sequence[Any] | None = None
+    ) -> "Column":
+        """Describe a column without gaps. An empty `order` sorts the levels."""
+        name, declared = str(values.name), categorical or order is not None
+        if not declared and (numbers := _as_numbers(values)) is not None:
+            if numbers.nunique() == 2:
+                return cls(name, "binary", tuple(sorted(numbers.unique().tolist())))
+            return cls(name, "continuous")
+        seen = pd.Categorical(values).remove_unused_categories()
+        levels = [_plain(level) for level in seen.categories]
+        if order:
+            if unlisted := [level for level in levels if level not in order]:
+                raise InputError(f"The order given for {name!r} leaves out {listing(unlisted)}.")
+            levels = [level for level in dict.fromkeys(order) if level in levels]
+        if len(levels) > MOST_LEVELS:
+            raise InputError(
+                f"Column {name!r} has {len(levels):,} different levels, and at most {MOST_LEVELS} "
+                "can be modelled. Is it an identifier?"
+            )
+        kind: ColumnKind = "ordered" if order is not None or seen.ordered else "categorical"
+        return cls(name, "binary" if len(levels) == 2 else kind, tuple(levels), numeric=False)
+
+    def conform(self, values: pd.Series) -> pd.Series:
+        """The values in this column's type. Gaps, infinities and unseen levels are refused."""
+        if gaps := int(values.isna().sum()):
+            raise InputError(f"Column {self.name!r} is missing in {gaps:,} of the rows given.")
+        if self.numeric:
+            values = _parse(values)
+        if self.levels and (unseen := [v for v in values.unique().tolist() if v not in self.levels]):
+            raise InputError(
+                f"Column {self.name!r} never took the level {listing(map(_plain, unseen), 5)} in "
+                f"the study. Its levels are {listing(self.levels)}."
+            )
+        if self.numeric:
+            return values
+        codes, seen = pd.factorize(values)
+        codes = np.array([self.levels.index(level) for level in seen], int)[codes]
+        kind = pd.CategoricalDtype(list(self.levels), ordered=self.kind == "ordered")
+        return pd.Series(pd.Categorical.from_codes(codes, dtype=kind), values.index, name=self.name)
+
+
+def _plain(level: Any) -> Any:
+    """Codes such as 1 become 1.0 when their column has a gap; they should still read as 1."""
+    return int(level) if isinstance(level, float) and level.is_integer() else level
+
+
+def _as_numbers(values: pd.Series) -> pd.Series | None:
+    """The column as floats, or None if it is meant as text."""
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        return None
+    if types.is_datetime64_any_dtype(values) or types.is_timedelta64_dtype(values):
+        raise InputError(f"Column {values.name!r} holds dates or times; convert it to numbers.")
+    if types.infer_dtype(values) == "boolean":
+        return values.astype(float)
+    if types.is_numeric_dtype(values):
+        return _parse(values)
+    looks_numeric = pd.Series(values.unique()).astype(str).str.fullmatch(NUMBER_LIKE)
+    return _parse(values) if looks_numeric.mean() > 0.5 else None
+
+
+def _parse(values: pd.Series) -> pd.Series:
+    numbers = pd.to_numeric(values, errors="coerce").astype(float)
+    if np.isfinite(numbers).all():
+        return numbers
+    first = int(np.isfinite(numbers).argmin())
+    value = values.tolist()[first]
+    hint = "Mend it, or list the column under `categorical`."
+    if "," in str(value):
+        hint = 'If the file is written that way, read it with `decimal = ","` or `thousands = ","`.'
+    raise InputError(
+        f"Column {values.name!r} should hold finite numbers, but row {values.index[first]} "
+        f"(counting from 0, or by its index) has {value!r}. {hint}"
+    )

@@ -1,0 +1,68 @@
+"""Reading a table from a file."""
+
+import csv
+from pathlib import Path
+
+import pandas as pd
+
+from ..errors import InputError
+
+# Not pandas' own list, which would take a level called "None" for a gap.
+GAPS = ["", "NA", "NaN", "nan", "N/A", "#N/A", "NULL", "."]
+
+
+def read_table(
+    path: str | Path,
+    *,
+    separator: str | None = None,
+    decimal: str = ".",
+    thousands: str | None = None,
+    encoding: str = "utf-8-sig",
+    skip: int = 0,
+) -> pd.DataFrame:
+    """Read delimited text whose first line, after `skip` lines of titles, names the columns.
+
+    Commas, semicolons, tabs and bars are recognised as separators.
+    """
+    try:
+        with open(path, encoding=encoding, newline="") as file:
+            header = [file.readline() for _ in range(skip + 1)][-1]
+        separator = separator or csv.Sniffer().sniff(header, ",;\t|").delimiter
+        table = pd.read_csv(
+            path,
+            sep=separator,
+            decimal=decimal,
+            thousands=thousands,
+            encoding=encoding,
+            skiprows=skip,
+            na_values=GAPS,
+            keep_default_na=False,
+            skipinitialspace=True,
+            low_memory=False,
+        )
+        names = next(csv.reader([header], delimiter=separator, skipinitialspace=True))
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    except (UnicodeError, LookupError):
+        raise InputError(
+            f"{path} is not {encoding} text. Save it as CSV (UTF-8), or set `encoding`, "
+            'for instance to "cp1252" or "utf-16".'
+        ) from None
+    except (csv.Error, TypeError, ValueError) as error:
+        raise InputError(
+            f"{path} does not read as a table ({str(error).strip()}). Its first line must name the "
+            "columns: set `skip` to pass over title lines, or `separator` to say what divides them."
+        ) from None
+    return _tidy(table, [name.strip() for name in names], path)
+
+
+def _tidy(table: pd.DataFrame, names: list[str], path: str | Path) -> pd.DataFrame:
+    """Undo pandas' renaming of repeated names, and drop stray spaces and empty lines."""
+    if not isinstance(table.index, pd.RangeIndex) and table.iloc[:, -1].isna().all():
+        raise InputError(f"The rows of {path} end in a separator that its first line lacks.")
+    table.columns = pd.Index([name or old for name, old in zip(names, table.columns, strict=True)])
+    for position, (_, column) in enumerate(table.items()):
+        if pd.api.types.infer_dtype(column) == "string":
+            stripped = column.str.strip()
+            table.isetitem(position, stripped.mask(stripped.isin(GAPS)).array)
+    return table.dropna(how="all")

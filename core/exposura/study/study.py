@@ -1,0 +1,178 @@
+"""A table whose columns have roles."""
+
+import copy
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ..errors import InputError, listing, require_known
+from ..settings import as_names
+from .columns import Column
+from .outcome import event_of
+
+FEWEST_ROWS = 10
+
+
+class Study:
+    """The rows to analyse, checked and typed. Incomplete rows are dropped and counted.
+
+    Args:
+        table: One row per person or place. It is not changed, and other columns are ignored.
+        outcome: A numeric column, or one with two levels.
+        exposures: What interventions act on.
+        covariates: What to adjust for; they must precede the exposures.
+        categorical: Numeric columns whose values are only codes.
+        ordered: Columns with ordered levels: their names, or each one's levels from low to high.
+        event: The level of a binary outcome that counts as 1.
+        labels: Names to show in figures, by column.
+
+    Attributes:
+        table: The complete rows, under their original index. A binary outcome is 0 or 1.
+        columns: The kind and levels of each column.
+        notes: What was done to the data, in words.
+    """
+
+    def __init__(
+        self,
+        table: pd.DataFrame,
+        outcome: str,
+        exposures: str | Iterable[str],
+        covariates: str | Iterable[str] = (),
+        *,
+        categorical: str | Iterable[str] = (),
+        ordered: str | Iterable[str] | Mapping[str, Sequence[Any]] = (),
+        event: Any = None,
+        labels: Mapping[str, str] | None = None,
+    ) -> None:
+        self.outcome = outcome
+        self.exposures, self.covariates = as_names(exposures), as_names(covariates)
+        self.labels = dict(labels or {})
+        categorical = as_names(categorical)
+        orders = ordered if isinstance(ordered, Mapping) else dict.fromkeys(as_names(ordered), ())
+        _check_roles(table, self, [*categorical, *orders, *self.labels])
+        complete, self.notes = _complete_rows(table[[outcome, *self.predictors]])
+        self.dropped = len(table) - len(complete)
+        self.columns = {
+            name: Column.infer(complete[name], name in categorical, orders.get(name))
+            for name in complete.columns
+        }
+        self.table = self.conform(complete, complete.columns)
+        _check_information(self)
+        self.event = event_of(self.columns[outcome], event)
+        if self.binary:
+            self.table[outcome] = (self.table[outcome] == self.event).astype(float)
+            shown = f"{self.event:g}" if isinstance(self.event, float) else self.event
+            self.notes += (f"The event is {outcome} = {shown}.",)
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def __repr__(self) -> str:
+        roles = f"outcome={self.outcome!r}, exposures={self.exposures}, covariates={self.covariates}"
+        return f"Study({len(self):,} rows, {roles})"
+
+    @property
+    def predictors(self) -> tuple[str, ...]:
+        return self.exposures + self.covariates
+
+    @property
+    def binary(self) -> bool:
+        return self.columns[self.outcome].kind == "binary"
+
+    @property
+    def outcomes(self) -> NDArray[np.float64]:
+        return self.table[self.outcome].to_numpy(float)
+
+    def label(self, name: str) -> str:
+        return self.labels.get(name, name)
+
+    def conform(self, rows: pd.DataFrame, names: Iterable[str] | None = None) -> pd.DataFrame:
+        """The predictors of other rows, typed as the study's own."""
+        names = list(self.predictors if names is None else names)
+        if absent := [name for name in names if name not in rows.columns]:
+            raise InputError(f"The rows given have no column {listing(absent)}.")
+        typed = {name: self.columns[name].conform(rows[name]).array for name in names}
+        return pd.DataFrame(typed, index=rows.index)
+
+    def quantile(self, name: str, probability: float) -> Any:
+        """A quantile of a column; one of its levels unless it is continuous."""
+        column, values = self.columns[name], self.table[name]
+        if column.kind == "continuous":
+            return float(np.quantile(values, probability))
+        if column.kind == "categorical" or not column.numeric and column.kind == "binary":
+            raise InputError(
+                f"{name!r} has no quantiles, since its levels have no order. "
+                f"Set it to one of {listing(column.levels)}."
+            )
+        codes = pd.Categorical(values, column.levels).codes
+        return column.levels[int(np.quantile(codes, probability, method="inverted_cdf"))]
+
+    def typical(self, name: str) -> Any:
+        """The mean of a continuous column, or else its most common level."""
+        values = self.table[name]
+        return values.mean() if self.columns[name].kind == "continuous" else values.mode().iloc[0]
+
+    def take(self, positions: NDArray[np.intp]) -> "Study":
+        """Some rows, perhaps repeated, with the same kinds and levels."""
+        part = copy.copy(self)
+        part.table = self.table.iloc[positions]
+        return part
+
+    def with_exposures(self, exposures: pd.DataFrame) -> "Study":
+        """The same rows with other exposures, as a mapping gives them."""
+        kept = self.table[[self.outcome, *self.covariates]]
+        table = pd.concat([kept, exposures.set_axis(kept.index)], axis=1)
+        mapped = Study(table, self.outcome, exposures.columns, self.covariates)
+        mapped.columns |= {name: self.columns[name] for name in kept.columns}
+        mapped.notes, mapped.dropped = self.notes, self.dropped
+        mapped.event, mapped.labels = self.event, self.labels
+        return mapped
+
+
+def _check_roles(table: pd.DataFrame, study: Study, mentioned: list[str]) -> None:
+    if not isinstance(table, pd.DataFrame):
+        raise InputError("A study takes a pandas DataFrame; `read_table` gives one from a file.")
+    if not study.exposures:
+        raise InputError("A study needs at least one exposure.")
+    used = [study.outcome, *study.predictors]
+    if odd := [name for name in used if not isinstance(name, str)]:
+        raise InputError(f"Column names must be text, not {listing(odd)}.")
+    require_known([*used, *mentioned], table.columns, "column")
+    if twice := [name for name, times in Counter(used).items() if times > 1]:
+        raise InputError(f"Column {listing(twice)} is listed twice; each column takes one role.")
+    if twice := [name for name in used if (table.columns == name).sum() > 1]:
+        raise InputError(f"The table has more than one column called {listing(twice)}.")
+
+
+def _complete_rows(table: pd.DataFrame) -> tuple[pd.DataFrame, tuple[str, ...]]:
+    complete, gaps = table.dropna(), table.isna().sum().sort_values(ascending=False, kind="stable")
+    where = ", ".join(f"{name} {count:,}" for name, count in gaps[gaps > 0].items())
+    if len(complete) < FEWEST_ROWS:
+        raise InputError(
+            f"Only {len(complete)} of {len(table):,} rows are complete, and {FEWEST_ROWS} are "
+            f"needed. Missing values: {where or 'none'}."
+        )
+    note = f"Dropped {len(table) - len(complete):,} of {len(table):,} rows with missing values"
+    return complete, (f"{note} ({where}).",) if where else ()
+
+
+def _check_information(study: Study) -> None:
+    """Refuse columns that say nothing, and exposures that cannot be told from another column."""
+    for name, values in study.table.items():
+        if values.nunique() < 2:
+            raise InputError(f"Column {name!r} has the same value in every row used.")
+    numbers = [
+        values if study.columns[str(name)].numeric else pd.factorize(values)[0]
+        for name, values in study.table.items()
+    ]
+    names, correlations = list(study.table.columns), np.corrcoef(np.array(numbers, float))
+    for first, second in np.argwhere(np.triu(np.abs(correlations) > 1 - 1e-10, k=1)):
+        if names[first] not in study.covariates:
+            raise InputError(
+                f"Columns {names[first]!r} and {names[second]!r} hold the same information, so "
+                "their effects cannot be told apart. Leave one out."
+            )

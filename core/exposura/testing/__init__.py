@@ -1,0 +1,49 @@
+"""Conformance checks for plugin authors.
+
+    @exposura.testing.parametrize_with_checks([MyModel()])
+    def test_conformance(component, check):
+        check(component)
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+from ..interfaces import KINDS, Component
+from . import components, estimands, models, others
+from .components import Check
+from .examples import example_study
+
+__all__ = ["check_component", "checks_for", "example_study", "parametrize_with_checks"]
+
+_CHECKS: dict[str, list[Check]] = {
+    "model": models.CHECKS,
+    "estimand": estimands.CHECKS,
+    "mapping": others.MAPPING_CHECKS,
+    "learner": others.LEARNER_CHECKS,
+    "search": others.SEARCH_CHECKS,
+}
+
+
+def checks_for(component: Component) -> list[Check]:
+    """The checks that apply to a component. Each raises an `AssertionError` that says what is wrong."""
+    if not isinstance(component, tuple(KINDS.values())):
+        raise TypeError(f"{component!r} is not an instance of one of the five interfaces.")
+    return [*components.CHECKS, *_CHECKS[component.kind]]
+
+
+def check_component(component: Component) -> None:
+    """Run every check, stopping at the first failure. This needs no pytest."""
+    for check in checks_for(component):
+        check(component)
+
+
+def parametrize_with_checks(instances: Iterable[Component]) -> Any:
+    """A pytest decorator that supplies the arguments `component` and `check`."""
+    import pytest
+
+    cases = [
+        pytest.param(component, check, id=f"{component.name}-{check.__name__}")
+        for component in instances
+        for check in checks_for(component)
+    ]
+    return pytest.mark.parametrize(("component", "check"), cases)

@@ -1,0 +1,66 @@
+"""Checks for mappings, learners and search strategies."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..context import Context
+from ..interfaces import ExposureMapping, NuisanceLearner, SearchStrategy
+from ..regions import Cut, Region
+from .components import Check, leaving_alone, require
+from .examples import example_study, studies_for
+
+
+def maps_rows_one_by_one(mapping: ExposureMapping) -> None:
+    for study in studies_for(mapping):
+        with leaving_alone(study):
+            fitted = mapping.fit(study, Context())
+            whole = fitted.transform(study.table)
+        require(len(whole) == len(study), "`transform` must give one row for each row.")
+        study.with_exposures(whole)
+        part = fitted.transform(study.table.iloc[:5].drop(columns=study.outcome))
+        same = part.round(6).to_numpy() == whole.iloc[:5].round(6).to_numpy()
+        require(same.all(), "A row's new exposures changed with the rows beside it.")
+
+
+def learns_a_mean(learner: NuisanceLearner) -> None:
+    study, fresh = example_study(), example_study(seed=1)
+    features = list(study.predictors)
+    with leaving_alone(study):
+        predictor = learner.fit(study.table[features], study.table[study.outcome], None, Context())
+    means = predictor.predict(fresh.table[features])
+    require(np.shape(means) == (len(fresh),), "`predict` must give one mean per row.")
+    require(np.var(fresh.outcomes - means) < 0.7 * np.var(fresh.outcomes), "It missed a plain slope.")
+
+
+def learns_weighted_probabilities(learner: NuisanceLearner) -> None:
+    table = example_study().table
+    weights = np.where(table["site"] == "a", 8.0, 1.0)
+    predictor = learner.fit(table[["dose", "age"]], table["site"], weights, Context())
+    chances = predictor.predict(table[["dose", "age"]])
+    require(np.shape(chances) == (len(table), 3), "`predict` must give rows x categories.")
+    require(chances.min() >= 0 and np.allclose(chances.sum(axis=1), 1), "Chances must add up to 1.")
+    require(np.average(chances[:, 0], weights=weights) > 0.6, "It ignored the weights.")
+
+
+_CUTS = [Cut(name, above, at) for name in "ab" for above in (False, True) for at in (1.0, 2.0)]
+
+
+def finds_the_only_good_cut(search: SearchStrategy) -> None:
+    best = Region([_CUTS[5]])
+
+    def score(parent: Region, cuts: Sequence[Cut]) -> NDArray[np.float64]:
+        return np.array([1.0 if parent & cut == best else -np.inf for cut in cuts])
+
+    require(search.search(_CUTS, score, Context()) == best, "It missed the one allowed region.")
+
+
+def can_find_nothing(search: SearchStrategy) -> None:
+    found = search.search(_CUTS, lambda parent, cuts: np.full(len(cuts), -np.inf), Context())
+    require(found is None, "It must give None when no region is allowed.")
+
+
+MAPPING_CHECKS: list[Check] = [maps_rows_one_by_one]
+LEARNER_CHECKS: list[Check] = [learns_a_mean, learns_weighted_probabilities]
+SEARCH_CHECKS: list[Check] = [finds_the_only_good_cut, can_find_nothing]

@@ -1,0 +1,1 @@
+"""The built-in plugins: one package per method, each found through its own entry point."""

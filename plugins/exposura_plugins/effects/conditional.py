@@ -1,0 +1,110 @@
+"""The `conditional_effect` estimand."""
+
+from typing import Any
+
+import attrs
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+import exposura as ex
+
+from .average import Contrast
+from .subgroups import pairs, subgroups
+
+
+@attrs.frozen
+class ConditionalEffect(Contrast):
+    """The effect for each row, and for subgroups with the differences between them.
+
+    The table `rows` holds the effect for each row, and the headline their population average.
+
+    Args:
+        by: Covariates to form subgroups by, one at a time.
+        bins: How many subgroups a continuous covariate gives.
+        rows: New rows to fill that table with, in place of the study's. They need the covariates,
+            and those exposures that the interventions do not fix.
+    """
+
+    name = "conditional_effect"
+    steers = True
+
+    by: tuple[str, ...] = ex.settings.names((), kw_only=True)
+    bins: int = ex.settings.count(3, least=2, kw_only=True)
+    rows: pd.DataFrame | None = attrs.field(
+        default=None,
+        kw_only=True,
+        eq=False,
+        repr=False,
+        validator=attrs.validators.optional(attrs.validators.instance_of(pd.DataFrame)),
+    )
+
+    def check(self, study: ex.Study) -> None:
+        self.sides(study.table, study)
+        ex.require_known(self.by, study.covariates, "covariate in `by`:")
+
+    def check_model(self, model: ex.OutcomeModel, study: ex.Study) -> None:
+        if not model.conditional:
+            raise ex.InputError(f"The model {model.name!r} gives average effects only.")
+        if fixed := [name for name in self.by if name not in model.effect_modifiers(study)]:
+            raise ex.InputError(
+                f"The model {model.name!r} does not let the effect vary with {ex.listing(fixed)}, "
+                "so it cannot compare those subgroups. List them in its `modifiers`."
+            )
+
+    def check_source(self, study: ex.Study) -> None:
+        self._new_rows(study)
+
+    def estimate(self, fit: ex.Fit, context: ex.Context) -> ex.Findings:
+        divisions = [{"": np.ones(len(fit.study), bool)}]
+        divisions += [subgroups(fit.study, name, self.bins) for name in self.by]
+        masks = {label: mask for division in divisions for label, mask in division.items()}
+        groups = np.array(list(masks.values()))
+        drawn = fit.average(lambda member, rows: self.values(fit, member, rows), context, groups)
+        averages = {label: drawn[position] for position, label in enumerate(masks)}
+        estimates = []
+        for labels in map(list, divisions):
+            about_each = {
+                label: fit.describe(self.intervention, self.reference, fit.study.table[masks[label]])
+                for label in labels
+            }
+            for label in labels:
+                estimates += self.estimates(fit, averages[label], subgroup=label, **about_each[label])
+            for later, earlier in pairs(len(labels)):
+                both = labels[later], labels[earlier]
+                about = min((about_each[label] for label in both), key=lambda a: a["supported"])
+                estimates += self._compare(fit, averages, *both, about)
+        return ex.Findings(estimates, {"rows": lambda: self._per_row(fit, context)})
+
+    def _compare(
+        self, fit: ex.Fit, averages: dict[str, ex.Draws], one: str, other: str, about: dict[str, Any]
+    ) -> list[ex.Estimate]:
+        """The difference of two subgroups' differences, and the ratios of their ratios."""
+        first, second = self.scales(fit, averages[one]), self.scales(fit, averages[other])
+        return [
+            fit.estimate(
+                first[scale] - second[scale] if scale == "difference" else first[scale] / second[scale],
+                scale=scale,
+                subgroup=f"{one} vs {other}",
+                **about,
+            )
+            for scale in first
+        ]
+
+    def _new_rows(self, study: ex.Study) -> pd.DataFrame | None:
+        """The rows given, with stand-ins for absent exposures that both interventions overwrite."""
+        if self.rows is None:
+            return None
+        absent = [name for name in study.exposures if name not in self.rows.columns]
+        if absent:
+            sides = self.sides(study.table, study)
+            absent = [name for name in absent if all(side[name].nunique() == 1 for side in sides)]
+        return study.conform(self.rows.assign(**{name: study.typical(name) for name in absent}))
+
+    def _per_row(self, fit: ex.Fit, context: ex.Context) -> pd.DataFrame:
+        def effects(member: ex.Member, rows: pd.DataFrame) -> NDArray[np.float64]:
+            return np.stack(list(self.scales(fit, self.values(fit, member, rows)).values()))
+
+        table, scales = fit.per_row(effects, context, self._new_rows(fit.source)), self.scales(fit, np.ones(2))
+        table.insert(1, "scale", np.repeat(list(scales), len(table) // len(scales)))
+        return table

@@ -1,0 +1,38 @@
+"""Dividing a study's rows by a covariate."""
+
+import itertools
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+import exposura as ex
+
+FEW_VALUES = 6
+
+
+def subgroups(study: ex.Study, name: str, bins: int) -> dict[str, NDArray[np.bool_]]:
+    """A subgroup per level or, for a column with many values, per range of about equal size."""
+    values = study.table[name]
+    if not study.columns[name].numeric or values.nunique() <= FEW_VALUES:
+        levels = pd.Categorical(values).remove_unused_categories()
+        words = _distinct(levels.categories.tolist())
+        return {f"{name} = {word}": levels.codes == code for code, word in enumerate(words)}
+    limits = np.unique(np.quantile(values, np.arange(1, bins) / bins, method="inverted_cdf"))
+    limits = np.unique(limits.clip(max=values[values < values.max()].max()))
+    words = _distinct(limits.tolist())
+    ranges = [f"{low} < {name} ≤ {high}" for low, high in itertools.pairwise(words)]
+    ranges = [f"{name} ≤ {words[0]}", *ranges, f"{name} > {words[-1]}"]
+    return {label: limits.searchsorted(values) == code for code, label in enumerate(ranges)}
+
+
+def _distinct(values: list[object]) -> list[str]:
+    words = [ex.show(value) for value in values]
+    return words if len(set(words)) == len(words) else [str(value) for value in values]
+
+
+def pairs(count: int) -> list[tuple[int, int]]:
+    """Each subgroup against every earlier one or, if they are many, against the first."""
+    if count > FEW_VALUES:
+        return [(later, 0) for later in range(1, count)]
+    return [(later, earlier) for earlier, later in itertools.combinations(range(count), 2)]

@@ -1,0 +1,162 @@
+"""Passes over the rows, each written so that it compiles to vector instructions.
+
+They work in float32 with masks in place of scatters and polynomials in place of `exp` and `cos`.
+Sums are gathered in blocks, so that rounding does not grow with the number of rows.
+"""
+
+import numpy as np
+
+from .compiling import kernel
+from .layout import Bytes, Floats
+
+F = np.float32
+BLOCK = 8192
+
+
+@kernel
+def exp2(power: np.float32) -> np.float32:
+    power = min(max(power, F(-20)), F(20))  # wider limits let products of gates go subnormal
+    whole = np.floor(power + F(0.5))
+    f = power - whole
+    tail = F(0.0555033) + f * (F(0.0096181) + f * F(0.00134))
+    fraction = F(1) + f * (F(0.6931472) + f * (F(0.2402265) + f * tail))
+    return fraction * np.int32((np.int32(whole) + np.int32(127)) << np.int32(23)).view(np.float32)
+
+
+@kernel
+def cos_turns(turns: np.float32) -> np.float32:
+    """cos(2 pi turns), as the sine of an angle within a quarter turn of zero."""
+    angle = F(2 * np.pi) * (F(0.25) - abs(turns - np.floor(turns + F(0.5))))
+    square = angle * angle
+    tail = F(0.00830629) - square * F(0.00018363)
+    return angle * (F(0.9999966) + square * (F(-0.16664824) + square * tail))
+
+
+@kernel
+def in_subset(subset: int, level: int) -> bool:
+    """Whether a level is in the subset that a 32-bit key stands for.
+
+    The keys give every subset of up to 32 levels equally often, and scrambled ones beyond that.
+    """
+    multiple = np.uint32(np.uint32(level >> 5) * np.uint32(0x9E3779B2) + np.uint32(1))
+    word = np.uint32(np.uint32(subset) * multiple)
+    word = np.uint32(word ^ (word >> np.uint32(16)))
+    return bool(np.uint32(word >> np.uint32(level & 31)) & np.uint32(1))
+
+
+@kernel
+def subset_sides(levels: Bytes, subset: int, sides: Bytes) -> None:
+    """Recode levels as 0 inside the subset and 1 outside, so that a cut at 0 divides them."""
+    for i in range(levels.size):
+        sides[i] = 0 if in_subset(subset, levels[i]) else 1
+
+
+@kernel
+def soft_split(
+    ranks: Floats, cut: float, bandwidth: float, parent: Floats, left: Floats, right: Floats
+) -> None:
+    slope, centre = F(np.log2(np.e) / bandwidth), F(cut)
+    for i in range(parent.size):
+        weight = parent[i]
+        share = weight / (F(1) + exp2((ranks[i] - centre) * slope))
+        left[i] = share
+        right[i] = weight - share
+
+
+@kernel
+def hard_split(bins: Bytes, cut: int, parent: Floats, left: Floats, right: Floats) -> None:
+    last = np.uint8(cut)
+    for i in range(parent.size):
+        weight = parent[i]
+        share = weight if bins[i] <= last else F(0)
+        left[i] = share
+        right[i] = weight - share
+
+
+@kernel
+def cosine(
+    scores: Floats, frequency: float, phase: float, centre: float, base: Floats, out: Floats
+) -> None:
+    """base * sqrt(2) * (cos(frequency * score + phase) - centre)."""
+    rate, start, level = F(frequency / (2 * np.pi)), F(phase / (2 * np.pi)), F(centre)
+    for i in range(out.size):
+        out[i] = base[i] * F(np.sqrt(2)) * (cos_turns(rate * scores[i] + start) - level)
+
+
+@kernel
+def signs(levels: Bytes, subset: int, base: Floats, out: Floats) -> None:
+    for i in range(out.size):
+        out[i] = base[i] if in_subset(subset, levels[i]) else -base[i]
+
+
+@kernel
+def fill(out: Floats, value: float) -> None:
+    for i in range(out.size):
+        out[i] = F(value)
+
+
+@kernel
+def copy(source: Floats, out: Floats) -> None:
+    for i in range(out.size):
+        out[i] = source[i]
+
+
+@kernel
+def add(out: Floats, scale: float, values: Floats) -> None:
+    for i in range(out.size):
+        out[i] += F(scale) * values[i]
+
+
+@kernel
+def add_two(out: Floats, scale: float, values: Floats, other_scale: float, others: Floats) -> None:
+    for i in range(out.size):
+        out[i] += F(scale) * values[i] + F(other_scale) * others[i]
+
+
+@kernel
+def block(start: int, size: int) -> range:
+    """Unsigned positions, which spare each access the test for a negative index."""
+    return range(np.uint64(start), np.uint64(min(start + BLOCK, size)))
+
+
+@kernel
+def dot(first: Floats, second: Floats) -> float:
+    total = 0.0
+    for start in range(0, first.size, BLOCK):
+        part = F(0)
+        for i in block(start, first.size):
+            part += first[i] * second[i]
+        total += part
+    return total
+
+
+@kernel
+def dot_two(first: Floats, second: Floats, shared: Floats) -> tuple[float, float]:
+    one, two = 0.0, 0.0
+    for start in range(0, first.size, BLOCK):
+        a, b = F(0), F(0)
+        for i in block(start, first.size):
+            a += first[i] * shared[i]
+            b += second[i] * shared[i]
+        one, two = one + a, two + b
+    return one, two
+
+
+@kernel
+def pair_products(first: Floats, second: Floats, residual: Floats) -> tuple[float, ...]:
+    """first², first * second, second², first * residual and second * residual, each summed."""
+    aa, ab, bb, ar, br = 0.0, 0.0, 0.0, 0.0, 0.0
+    for start in range(0, first.size, BLOCK):
+        p, q, r, s, t = F(0), F(0), F(0), F(0), F(0)
+        for i in block(start, first.size):
+            a, b = first[i], second[i]
+            p, q, r = p + a * a, q + a * b, r + b * b
+            s, t = s + a * residual[i], t + b * residual[i]
+        aa, ab, bb, ar, br = aa + p, ab + q, bb + r, ar + s, br + t
+    return aa, ab, bb, ar, br
+
+
+@kernel
+def sum_of(first: Floats, second: Floats, out: Floats) -> None:
+    for i in range(out.size):
+        out[i] = first[i] + second[i]

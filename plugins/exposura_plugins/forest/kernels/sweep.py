@@ -1,0 +1,118 @@
+"""The Gibbs sampler over a sum of terms."""
+
+import numpy as np
+from numpy.random import Generator
+
+from . import hard, likelihood, masks, passes, priors, soft
+from .compiling import entry, kernel
+from .layout import NONE, Fitted, Forest, Inputs, Outcome, Record, Scratch, Stored
+from .leaves import add_tree, root_row, weigh_leaves
+from .storage import write_draw
+
+REBUILD_EVERY = 256
+
+
+@kernel
+def is_plain(term: Record) -> bool:
+    return not term.soft and term.wave == NONE
+
+
+@kernel
+def mark_members(forest: Forest, index: int, leaves: Record, fitted: Fitted, scratch: Scratch) -> None:
+    """Record each row's leaf in a plain tree, and the size of every node."""
+    tree = forest.trees[index]
+    for slot in range(len(leaves)):
+        node, weights = leaves[slot].node, scratch.weights[leaves[slot].row]
+        masks.mark_leaf(fitted.members[index], node, weights)
+        tree[node].size = passes.dot(weights, weights)
+    for slot in range(len(leaves)):  # the last leaf to pass a node finds both its children done
+        node = leaves[slot].node >> 1
+        while node:
+            tree[node].size = tree[2 * node].size + tree[2 * node + 1].size
+            node >>= 1
+
+
+@kernel
+def rebuild(forest: Forest, inputs: Inputs, fitted: Fitted, scratch: Scratch) -> None:
+    """Work out the fits from the trees, so that rounding in the residual cannot build up."""
+    passes.copy(fitted.target, fitted.residual)
+    for number in range(len(forest.terms)):
+        term, fit = forest.terms[number], fitted.fits[number]
+        passes.fill(fit, 0.0)
+        passes.copy(inputs.multipliers[term.multiplier], scratch.weights[0])
+        for index in range(term.first, term.last):
+            tree, shape = forest.trees[index], forest.shapes[index]
+            root = root_row(term, shape, inputs, scratch.weights, np.int64(0))
+            leaves = scratch.leaves[: weigh_leaves(tree, shape.bandwidth, root, inputs, scratch)]
+            add_tree(fit, 1.0, tree, leaves, scratch.weights)
+            if is_plain(term):
+                mark_members(forest, index, leaves, fitted, scratch)
+        passes.add(fitted.residual, -1.0, fit)
+
+
+@kernel
+def update_trees(
+    forest: Forest, number: int, inputs: Inputs, fitted: Fitted, scratch: Scratch, rng: Generator
+) -> None:
+    term, preferences, noise = forest.terms[number], forest.preferences[number], forest.noise[0]
+    multiplier, ridge = inputs.multipliers[term.multiplier], noise / term.scale**2
+    passes.copy(multiplier, scratch.weights[0])
+    for index in range(term.first, term.last):
+        tree = forest.trees[index]
+        if not is_plain(term):
+            overlapping = soft.Visit(tree, fitted.residual, noise, ridge)
+            shape = forest.shapes[index]
+            soft.update_tree(overlapping, shape, term, preferences, inputs, scratch, rng)
+            continue
+        visit = hard.Visit(tree, fitted.members[index], fitted.residual, scratch.totals, noise, ridge)
+        if term.multiplier:
+            hard.update_tree(visit, term, preferences, inputs, scratch, multiplier, rng)
+        else:
+            hard.update_tree(visit, term, preferences, inputs, scratch, None, rng)
+
+
+@kernel
+def update_term(
+    forest: Forest, number: int, inputs: Inputs, fitted: Fitted, scratch: Scratch, rng: Generator
+) -> None:
+    term, fit = forest.terms[number], fitted.fits[number]
+    passes.add(fit, 1.0, fitted.residual)
+    update_trees(forest, number, inputs, fitted, scratch, rng)
+    passes.add(fit, -1.0, fitted.residual)
+    if term.learn_scale:
+        priors.update_scale(forest, term, scratch, rng)
+        priors.rescale(forest, term, fit, fitted.residual, scratch, rng)
+    if term.wave != NONE and inputs.levels[term.wave] == 0:
+        priors.update_length(forest, term, rng)
+    if term.sparse:
+        priors.update_preferences(forest, number, scratch, rng)
+
+
+@entry
+def run_sweeps(
+    forest: Forest,
+    inputs: Inputs,
+    outcome: Outcome,
+    fitted: Fitted,
+    scratch: Scratch,
+    stored: Stored,
+    schedule: tuple[int, int, int],
+    rng: Generator,
+) -> tuple[int, int]:
+    """Run the sweeps from `start` to `stop`, storing every `thin`-th, or none if that is 0.
+
+    `schedule` is those three numbers. Returns how many draws and nodes were stored.
+    """
+    (start, stop, thin), draws, nodes = schedule, np.int64(0), np.int64(0)
+    for sweep in range(start, stop):
+        if sweep % REBUILD_EVERY == 0:
+            rebuild(forest, inputs, fitted, scratch)
+        if outcome.probit:
+            likelihood.draw_latents(fitted, outcome, inputs.rows, rng)
+        for number in range(len(forest.terms)):
+            update_term(forest, number, inputs, fitted, scratch, rng)
+        if not outcome.probit:
+            forest.noise[0] = likelihood.draw_noise(fitted, inputs.rows, rng)
+        if thin and (sweep + 1) % thin == 0:
+            draws, nodes = draws + 1, write_draw(forest, stored, draws, nodes)
+    return draws, nodes

@@ -1,0 +1,61 @@
+"""The base of every tree model."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import attrs
+
+import exposura as ex
+
+from .terms import Term
+
+if TYPE_CHECKING:
+    from .surface import ForestSurface
+
+
+@attrs.frozen(kw_only=True)
+class ForestModel(ex.OutcomeModel):
+    """A sum of terms, with Gaussian noise or, for a binary outcome, a probit link.
+
+    A subclass only lists its terms.
+
+    Args:
+        chains: How many Markov chains to run.
+        warmup: Sweeps to discard. By default, a share that grows with the run.
+        draws: Keep exactly so many per chain. By default, sample until the estimates converge.
+        thin: Sweeps per kept draw. Without `draws` this is where it starts; it doubles as needed.
+        max_sweeps: Where a chain gives up on converging. The default falls as rows and trees rise.
+    """
+
+    chains: int = ex.settings.count(4)
+    warmup: int | None = ex.settings.count(None, least=0)
+    draws: int | None = ex.settings.count(None, least=2)
+    thin: int | None = ex.settings.count(None)
+    max_sweeps: int | None = ex.settings.count(None, least=10)
+
+    @abstractmethod
+    def terms(self, study: ex.Study) -> Sequence[Term]: ...
+
+    def check(self, study: ex.Study) -> None:
+        for term in self.terms(study):
+            used = [*term.columns, *([term.wave.column] if term.wave else [])]
+            ex.require_known(used, study.predictors, "exposure or covariate")
+
+    def fit(self, study: ex.Study, context: ex.Context) -> "ForestSurface":
+        from .surface import ForestSurface
+
+        return ForestSurface.sample(self, study, context)
+
+
+@attrs.frozen(kw_only=True)
+class SingleForest(ForestModel):
+    """The settings of a model that is one forest on all exposures and covariates.
+
+    Args:
+        trees: How many.
+        sparse: Learn which columns matter; worth it when many of them may not.
+    """
+
+    trees: int = ex.settings.count(200)
+    sparse: bool = ex.settings.flag(False)

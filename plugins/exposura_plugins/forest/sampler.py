@@ -1,0 +1,75 @@
+"""Running the chains of a tree model on a study."""
+
+import attrs
+import numpy as np
+from scipy.special import ndtri
+
+import exposura as ex
+
+from .chain import Chain, plant
+from .draws import join, select
+from .encoding import Encoding
+from .kernels.compiling import announcing
+from .kernels.layout import Inputs, Outcome, Stored
+from .model import ForestModel
+from .schedule import Schedule
+
+
+@attrs.frozen(eq=False)
+class Sampler:
+    """The encoded data and the chains, which is all that it takes to sample on.
+
+    The forest models (outcome - `centre`) / `spread`, or the probit of the risk less `centre`.
+    """
+
+    encoding: Encoding
+    inputs: Inputs
+    outcome: Outcome
+    centre: float
+    spread: float
+    schedule: Schedule
+    chains: tuple[Chain, ...]
+
+    @classmethod
+    def prepare(cls, model: ForestModel, study: ex.Study, context: ex.Context) -> "Sampler":
+        terms, values = model.terms(study), study.outcomes
+        encoding = Encoding.of(terms, study.table)
+        if study.binary:
+            centre, spread = float(ndtri((values.sum() + 0.5) / (len(values) + 1))), 1.0
+        else:
+            centre, spread = float(values.mean()), float(values.std()) or 1.0
+            values = (values - centre) / spread
+        outcome = Outcome(values.astype(np.float32), study.binary, centre)
+        generators = [context.rng(f"chain {number}") for number in range(model.chains)]
+        chains = tuple(Chain(plant(encoding, rng), rng) for rng in generators)
+        schedule = Schedule.first(model, terms, len(study))
+        return cls(encoding, encoding.encode(study.table), outcome, centre, spread, schedule, chains)
+
+    def start(self, context: ex.Context) -> tuple["Sampler", Stored]:
+        """Warm up and keep the first draws, chain after chain."""
+        sampler, stores = self._run(self.schedule.warmup, self.schedule.draws, "Sampling", context)
+        return sampler, join(stores)
+
+    def resume(self, stored: Stored, schedule: Schedule, context: ex.Context) -> tuple["Sampler", Stored]:
+        """Follow a longer schedule, keeping those of the stored draws that it still wants."""
+        before, title = self.schedule, f"Not yet converged: sampling on to {schedule.sweeps:,} sweeps"
+        new = (schedule.sweeps - before.sweeps) // schedule.thin
+        back = np.arange(schedule.draws - new) * (schedule.thin // before.thin)
+        sampler, stores = attrs.evolve(self, schedule=schedule)._run(0, new, title, context)
+        kept = [select(stored, (k + 1) * before.draws - 1 - back) for k in range(len(stores))]
+        return sampler, join([part for pair in zip(kept, stores, strict=True) for part in pair])
+
+    def _run(
+        self, warmup: int, draws: int, title: str, context: ex.Context
+    ) -> tuple["Sampler", list[Stored]]:
+        thin = self.schedule.thin
+
+        def run(chain: Chain, context: ex.Context) -> tuple[Chain, Stored]:
+            if warmup:
+                chain, _ = chain.run(self.inputs, self.outcome, warmup, 0, context.advance)
+            return chain.run(self.inputs, self.outcome, draws * thin, thin, context.advance)
+
+        total = len(self.chains) * (warmup + draws * thin)
+        with announcing(context.say), context.task(title, total) as counted:
+            chains, stores = zip(*counted.map(run, self.chains), strict=True)
+        return attrs.evolve(self, chains=chains), list(stores)

@@ -1,0 +1,101 @@
+"""The surface that a tree model fits."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any, Self
+
+import attrs
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr
+
+import exposura as ex
+
+from .encoding import numbers
+from .kernels import layout
+from .kernels.layout import Doubles, Inputs, Stored
+from .kernels.prediction import Reader, add_terms
+from .model import ForestModel
+from .sampler import Sampler
+
+BLOCK_ROWS = 1024  # a tree's leaves then fit the first-level cache
+
+
+@attrs.frozen(eq=False)
+class ForestSurface(ex.Surface):
+    """Posterior draws of a sum of terms."""
+
+    sampler: Sampler
+    stored: Stored
+
+    @classmethod
+    def sample(cls, model: ForestModel, study: ex.Study, context: ex.Context, *more: Any) -> Self:
+        """Fit a model; `more` fills the fields that a subclass adds."""
+        return cls(*Sampler.prepare(model, study, context).start(context), *more)
+
+    @property
+    def chains(self) -> int:
+        return len(self.sampler.chains)
+
+    @property
+    def noise(self) -> Doubles:
+        """Draws of the residual SD, in the outcome's units; 1 under the probit link."""
+        return np.asarray(np.sqrt(self.stored.noise) * self.sampler.spread)
+
+    def describe(self) -> str:
+        return self.sampler.schedule.describe(self.chains)
+
+    def extend(self, growth: float, context: ex.Context) -> Self | None:
+        if (schedule := self.sampler.schedule.longer(growth)) is None:
+            return None
+        sampler, stored = self.sampler.resume(self.stored, schedule, context)
+        return attrs.evolve(self, sampler=sampler, stored=stored)
+
+    def predict(self, rows: pd.DataFrame) -> Doubles:
+        values = self.linear_predictor(rows)
+        return ndtr(values, out=values) if self.sampler.outcome.probit else values
+
+    def linear_predictor(self, rows: pd.DataFrame) -> Doubles:
+        """Draws x rows of the mean before any link."""
+        values = self.sum_of(range(len(self.sampler.encoding.terms)), rows)
+        values += self.sampler.centre
+        return values
+
+    def difference(self, rows: pd.DataFrame, reference: pd.DataFrame) -> Doubles:
+        """Without a link, terms that see no difference between the tables cancel."""
+        if self.sampler.outcome.probit:
+            return self.predict(rows) - self.predict(reference)
+        changed = {name for name in rows.columns if not rows[name].equals(reference[name])}
+        terms = [
+            number
+            for number, term in enumerate(self.sampler.encoding.terms)
+            if term.multiplier or changed & {*term.columns, term.wave and term.wave.column}
+        ]
+        return self.sum_of(terms, rows) - self.sum_of(terms, reference)
+
+    def sum_of(self, terms: Sequence[int], rows: pd.DataFrame) -> Doubles:
+        """Draws x rows of the sum of some terms, by their position, in the outcome's units."""
+        values, chosen = np.empty((len(self.stored.noise), len(rows))), np.array(terms, np.int64)
+        encoding, reader = self.sampler.encoding, self.reader()
+        level = {name for name in encoding.rulers if len(rows) and np.ptp(numbers(rows[name])) == 0}
+        flags = np.array([level.issuperset(encoding.terms[k].columns) for k in chosen], np.int64)
+        for block, inputs in self._blocks(rows):
+            wide, out = layout.new_scratch(inputs), layout.padded(len(values), inputs.rows, np.float32)
+            narrow = wide._replace(weights=wide.weights[:, :1].copy(), sides=wide.sides[:1])
+            add_terms(reader, chosen, flags, inputs, (wide, narrow), out)
+            np.multiply(out[:, : inputs.rows], np.float64(self.sampler.spread), out=values[:, block])
+        return values
+
+    def reader(self) -> Reader:
+        terms, tree = self.sampler.chains[0].forest.terms, np.zeros(layout.HEAP, layout.NODE)
+        return Reader(terms, self.stored, self._starts, tree, np.zeros(1, layout.SHAPE))
+
+    @cached_property
+    def _starts(self) -> layout.Integers:
+        sizes = self.stored.sizes
+        return np.asarray(sizes.cumsum().reshape(sizes.shape) - sizes)
+
+    def _blocks(self, rows: pd.DataFrame) -> Iterator[tuple[slice, Inputs]]:
+        for start in range(0, len(rows), BLOCK_ROWS):
+            block = slice(start, start + BLOCK_ROWS)
+            yield block, self.sampler.encoding.encode(rows.iloc[block])

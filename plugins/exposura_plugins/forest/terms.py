@@ -1,0 +1,59 @@
+"""The pieces that a tree model is declared from."""
+
+from collections.abc import Callable
+
+import attrs
+import pandas as pd
+from attrs.validators import ge, gt, lt, optional
+from numpy.typing import ArrayLike
+
+
+@attrs.frozen
+class Wave:
+    """Gives each tree of a term its own random function of one column as a multiplier.
+
+    For a numeric column that is sqrt(2) cos(frequency * z + phase), where z is the column's normal
+    score, so that the term is a Gaussian process in z with a squared-exponential kernel. Its
+    length scale is learnt: the square has a gamma prior with mean `length`². For a categorical
+    column the multiplier is +1 on a random subset of the levels and -1 on the rest.
+    """
+
+    column: str
+    length: float = attrs.field(default=1.0, validator=gt(0))
+
+
+@attrs.frozen
+class Term:
+    """One part of a tree model: multiplier(row) x forest(columns).
+
+    Args:
+        columns: What the trees may split on.
+        trees: How many trees the forest has.
+        soft: Logistic gates with a bandwidth per tree, instead of hard cuts.
+        multiplier: Gives a number for each row of a table, by which the whole forest is multiplied.
+        wave: A further multiplier of each tree's own.
+        scale: The prior SD of the forest, in SDs of the outcome or on the probit scale.
+        learn_scale: Make `scale` the median of a half-Cauchy prior instead.
+        largest_scale: Where that prior is cut off.
+        sparse: Learn which columns matter, through a Dirichlet prior on choosing them.
+        base, power: A node at depth d splits with prior probability base * (1 + d)^-power.
+        bandwidth: The mean of the exponential prior on a soft tree's bandwidth, in ranks (0 to 1).
+        least_bandwidth: Added to that.
+        proposals: Metropolis proposals per tree and sweep.
+    """
+
+    columns: tuple[str, ...] = attrs.field(converter=tuple)
+    trees: int = attrs.field(default=50, validator=ge(1))
+    soft: bool = False
+    multiplier: Callable[[pd.DataFrame], ArrayLike] | None = None
+    wave: Wave | None = None
+    scale: float = attrs.field(default=1.5, validator=gt(0))
+    learn_scale: bool = False
+    largest_scale: float | None = attrs.field(default=None, validator=optional(gt(0)))
+    sparse: bool = False
+    base: float = attrs.field(default=0.95, validator=[gt(0), lt(1)])
+    power: float = attrs.field(default=2.0, validator=ge(0))
+    bandwidth: float = attrs.field(default=0.1, validator=gt(0))
+    least_bandwidth: float = attrs.field(default=0.0, validator=ge(0))
+    proposals: int = attrs.field(default=1, validator=ge(1))
+    x: tuple = (0.0, 0.0, 0.7, 0.3, 0.3, 0.15, 0.2, 1.0)

@@ -1,0 +1,115 @@
+"""The `glm` model."""
+
+from collections.abc import Collection
+
+import attrs
+import numpy as np
+import pandas as pd
+from scipy.special import expit, log_expit
+
+import exposura as ex
+
+from .design import Array, Design
+
+# A prior too weak to matter unless columns are collinear or an outcome is separated. Coefficients
+# are per SD of a column, in SDs of a continuous outcome or in log odds.
+LINEAR_PRIOR_SD = 1000.0
+LOGISTIC_PRIOR_SD = 5.0
+
+
+@attrs.frozen(eq=False)
+class LinearSurface(ex.Surface):
+    """`coefficients` is draws x design columns, with the best fit first."""
+
+    design: Design
+    coefficients: Array
+    logistic: bool
+    point_first = True
+
+    def predict(self, rows: pd.DataFrame) -> Array:
+        linear = self.coefficients @ self.design.matrix(rows).T
+        return expit(linear, out=linear) if self.logistic else linear
+
+    def describe(self) -> str:
+        kind = "Logistic" if self.logistic else "Linear"
+        return f"{kind} regression with {self.coefficients.shape[1]} coefficients."
+
+
+@attrs.frozen(kw_only=True)
+class GLM(ex.OutcomeModel):
+    """Linear regression, or logistic regression for a binary outcome.
+
+    Args:
+        modifiers: Covariates that interact with every exposure.
+        interactions: Add the product of each pair of exposures.
+        degree: Of the polynomial in each continuous exposure.
+        draws: Of the coefficients, for intervals.
+    """
+
+    name = "glm"
+
+    modifiers: tuple[str, ...] = ex.settings.names(())
+    interactions: bool = ex.settings.flag(False)
+    degree: int = ex.settings.count(1)
+    draws: int = ex.settings.count(2000, least=2)
+
+    def effect_modifiers(self, study: ex.Study) -> Collection[str]:
+        return self.modifiers
+
+    def check(self, study: ex.Study) -> None:
+        ex.require_known(self.modifiers, study.covariates, "covariate among `modifiers`:")
+        if (width := self._design(study).matrix(study.table.iloc[:1]).shape[1]) >= len(study):
+            raise ex.InputError(f"`glm` would have {width} coefficients for only {len(study)} rows.")
+
+    def _design(self, study: ex.Study) -> Design:
+        return Design.of(study, self.degree, self.modifiers, self.interactions)
+
+    def fit(self, study: ex.Study, context: ex.Context) -> LinearSurface:
+        design, solve = self._design(study), _logistic if study.binary else _linear
+        draws = solve(design.matrix(study.table), study.outcomes, self.draws, context.rng())
+        return LinearSurface(design, draws, study.binary)
+
+
+def _linear(matrix: Array, outcome: Array, draws: int, rng: np.random.Generator) -> Array:
+    """Least squares, with Student draws from a covariance that allows unequal noise (HC3)."""
+    (rows, width), centre = matrix.shape, outcome.mean()
+    ridge = np.eye(width) / LINEAR_PRIOR_SD**2
+    inverse = np.linalg.inv(matrix.T @ matrix + ridge)
+    influence = matrix @ inverse
+    best = (outcome - centre) @ influence
+    residual, left = outcome - centre - matrix @ best, 1 - (influence * matrix).sum(axis=1)
+    # A row that is fitted exactly, such as a level's only one, has no residual to speak for it.
+    noise = np.sqrt(residual @ residual / max(rows - width, 1))
+    influence *= np.where(left > 1e-4, residual / np.maximum(left, 1e-4), noise)[:, None]
+    covariance = influence.T @ influence + noise**2 * inverse @ ridge @ inverse
+    best[0] += centre
+    return np.vstack([best, best + _student(covariance, max(rows - width, 1), draws, rng)])
+
+
+def _student(covariance: Array, degrees: float, draws: int, rng: np.random.Generator) -> Array:
+    variances, axes = np.linalg.eigh(covariance)
+    normal = rng.standard_normal((draws, len(axes))) * np.sqrt(variances.clip(0)) @ axes.T
+    return np.asarray(normal / np.sqrt(rng.chisquare(degrees, (draws, 1)) / degrees))
+
+
+def _logistic(matrix: Array, outcome: Array, draws: int, rng: np.random.Generator) -> Array:
+    """The posterior mode by damped Newton steps, with draws from the normal that fits there."""
+    ridge = np.eye(matrix.shape[1]) / LOGISTIC_PRIOR_SD**2
+    ridge[0, 0] /= 100
+
+    def density(coefficients: Array) -> float:
+        fit = log_expit((2 * outcome - 1) * (matrix @ coefficients)).sum()
+        return float(fit - coefficients @ ridge @ coefficients / 2)
+
+    best = np.zeros(len(ridge))
+    for _ in range(100):
+        risk, before = expit(matrix @ best), density(best)
+        curvature = (matrix.T * (risk * (1 - risk))) @ matrix + ridge
+        step = np.linalg.solve(curvature, (outcome - risk) @ matrix - ridge @ best)
+        while density(best + step) < before:
+            step /= 2
+        best += step
+        if step @ curvature @ step < 1e-10:
+            break
+    covariance = np.linalg.inv(curvature)
+    return np.vstack([best, best + _student(covariance, len(matrix), draws, rng)])

@@ -1,0 +1,144 @@
+import threading
+import time
+
+import attrs
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import agrees, linear_table, row, run
+
+import exposura as ex
+from exposura_plugins.effects import AverageEffect, ConditionalEffect
+
+
+@attrs.frozen
+class GroupMeans(ex.OutcomeModel):
+    """A point fit."""
+
+    name = "group_means"
+
+    def fit(self, study, context):
+        means = study.table.groupby("a")["y"].mean()
+
+        class Means(ex.Surface):
+            def predict(self, rows):
+                return rows["a"].map(means).to_numpy(float)
+
+        return Means()
+
+
+def test_a_point_fit_gets_the_textbook_interval():
+    table = linear_table(400).assign(a=lambda t: (t["a"] > 0.5).astype(int))
+    groups = table.groupby("a")["y"]
+    effects = AverageEffect(ex.Set(1), ex.Set(0)), AverageEffect(ex.Observed(), ex.Set(0))
+    result = run(table, GroupMeans(), *effects)
+    found, difference = result.table.iloc[0], groups.mean().diff()[1]
+    assert found["estimate"] == pytest.approx(difference) and found["converged"]
+    assert found["se"] == pytest.approx(np.sqrt((groups.var() / groups.size()).sum()), rel=0.12)
+    share = table["a"].mean()  # the delta method, with the share exposed uncertain too
+    expected = np.hypot(share * found["se"], difference * np.sqrt(share * (1 - share) / 400))
+    assert result.table["se"][1] == pytest.approx(expected, rel=0.12)
+
+
+def test_effects_are_for_the_population_and_not_the_sample():
+    table = linear_table(400).assign(y=lambda t: t["a"] * t["x"] + 1e-3 * t["b"])
+    effect = AverageEffect(ex.Set(1), ex.Set(0))
+    found = row(run(table, {"use": "glm", "modifiers": "x"}, effect, covariates="x"))
+    assert found["estimate"] == pytest.approx(table["x"].mean(), abs=1e-3)
+    assert found["se"] == pytest.approx(table["x"].sem(), rel=0.06)
+
+
+def test_sampling_goes_on_until_converged_or_the_cap():
+    table, roles = linear_table(), {"exposures": ["a", "b"], "covariates": "x"}
+    found = row(run(table, {"use": "bart", "thin": 1}, **roles))
+    assert found["converged"] and found["rhat"] <= 1.05 and found["ess"] >= 400
+    capped = run(table, {"use": "bart", "trees": 10, "max_sweeps": 400}, **roles)
+    assert not capped.converged and "(the cap is 400)" in capped.notes[-1]
+    exact = run(table, {"use": "bart", "chains": 3, "draws": 17}, **roles)
+    assert exact.surface.predict(exact.fit.study.table).shape == (51, 500)
+
+
+def test_asking_later_gives_the_same_answer():
+    result = run(linear_table(), "glm", AverageEffect(label="first"), "conditional_effect")
+    later = result.estimate("conditional_effect").table
+    pd.testing.assert_frame_equal(later, result.table[1:].reset_index(drop=True))
+    assert result.table["label"].tolist() == ["first", "conditional_effect"]
+
+
+@attrs.frozen
+class Total(ex.FittedMapping):
+    weight: float = 1.0
+
+    def transform(self, rows):
+        return pd.DataFrame({"total": self.weight * (2 * rows["a"] - rows["b"])})
+
+    def versions(self):
+        return [Total(0.5), Total(1.0)]
+
+
+@attrs.frozen
+class UncertainTotal(ex.ExposureMapping):
+    name = "total"
+
+    def fit(self, study, context):
+        return Total()
+
+
+def test_a_mappings_draws_are_pooled_and_new_rows_are_mapped():
+    table = linear_table(noise=0.01)
+    effect = ConditionalEffect(ex.Shift({"total": 1}), ex.Observed(), rows=table[:3])
+    analysis = ex.Analysis(mapping=UncertainTotal(), model="glm", estimands=effect)
+    result = analysis.run(ex.Study(table, "y", ["a", "b"], "x"), seed=1)
+    assert row(result)[["lower", "estimate", "upper"]].tolist() == pytest.approx([1, 1.5, 2], abs=0.01)
+    assert result.predict(table[:3])["estimate"].tolist() == pytest.approx(table["y"][:3], abs=0.05)
+
+
+def test_an_estimand_that_needs_no_model_fits_none():
+    @attrs.frozen
+    class Mean(ex.Estimand):
+        name, needs = "mean", ()
+
+        def estimate(self, fit, context):
+            return ex.Findings([ex.Estimate(scale="mean", estimate=fit.study.outcomes.mean())])
+
+    result = run(linear_table(), None, Mean())
+    assert row(result)["estimate"] == linear_table()["y"].mean()
+    with pytest.raises(ex.InputError, match="fitted no outcome model"):
+        result.estimate("average_effect")
+
+
+def test_subgroups_are_refused_where_the_model_would_force_them_equal():
+    for model in ("glm", {"use": "sepbart", "modifiers": ["x"]}):
+        with pytest.raises(ex.InputError, match="vary with 'group'.*that fit: 'bart'"):
+            run(linear_table(), model, ConditionalEffect(by="group"), covariates=["x", "group"])
+
+
+def test_new_rows_need_only_the_exposures_that_are_not_fixed():
+    table = linear_table().assign(y=lambda t: t["y"] + t["a"] * t["x"])
+    rows, model = pd.DataFrame({"x": [-1, 1]}, ["low", "high"]), {"use": "glm", "modifiers": "x"}
+    effect = ConditionalEffect(ex.Set({"a": 1, "b": 0}), ex.Set(0), rows=rows, by="x")
+    result = run(table, model, effect, exposures=["a", "b"], covariates="x")
+    found = result.tables["conditional_effect_rows"].set_index("row")
+    assert agrees(found.loc["low"], 1, 0.1) and agrees(found.loc["high"], 3, 0.1)
+    assert len(result.table) == 1 + 3 + 3
+    with pytest.raises(ex.InputError, match="no column 'a', 'b'"):
+        result.estimate(ConditionalEffect(ex.Shift(1), ex.Observed(), rows=rows))
+
+
+def test_a_failure_in_one_worker_stops_the_others():
+    stopped = threading.Event()
+
+    def work(item, context):
+        if item == 0:
+            time.sleep(0.1)
+            raise KeyError("broken")
+        try:
+            for _ in range(3000):
+                context.advance()
+                time.sleep(0.01)
+        finally:
+            stopped.set()
+
+    with pytest.raises(KeyError, match="broken"):
+        list(ex.Context(n_jobs=2).map(work, [0, 1]))
+    assert stopped.wait(20)

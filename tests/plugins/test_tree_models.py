@@ -1,0 +1,79 @@
+import attrs
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import agrees, linear_table, quick, row, run, shared
+
+import exposura as ex
+from exposura_plugins.effects import AverageEffect, ConditionalEffect
+from exposura_plugins.forest import ForestModel, Term
+
+
+def test_soft_models_beat_hard_trees_on_a_smooth_truth():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.random((1500, 5)), columns=list("abcde"))
+    truth = np.sin(2 * np.pi * table["a"]) * table["b"] + (table["c"] - 0.5) ** 2 * 4
+    table["y"] = truth + rng.normal(0, 0.3, 1500)
+    errors = {}
+    for model in ("bart", "softbart", "tsbart"):
+        result = run(table[:1000], quick(model, warmup=500), covariates=list("bcde"))
+        errors[model] = np.std(result.predict(table[1000:])["estimate"].to_numpy() - truth[1000:])
+    assert max(errors["softbart"], errors["tsbart"]) < 0.8 * errors["bart"]
+
+
+def test_anchored_parts_add_up_and_vanish_at_the_anchors():
+    table = linear_table().assign(y=lambda t: t["y"] + t["a"] * (t["group"] == "west"))
+    roles = {"exposures": ["a", "b"], "covariates": ["x", "group"]}
+    surface = run(table, quick("sepbart"), **roles).surface
+    parts, rows = surface.parts(table[:50]), surface.study.table[:50]
+    total = parts.constant + parts.f + parts.g + sum(parts.h.values())
+    assert total == pytest.approx(surface.predict(rows), abs=1e-4)
+    usual = surface.parts(table[:50].assign(x=table["x"].mean(), group=table["group"].mode()[0]))
+    unexposed = surface.parts(table[:50].assign(a=table["a"].mean(), b=table["b"].mean()))
+    for zero in (usual.f, *usual.h.values(), unexposed.g, *unexposed.h.values()):
+        assert np.abs(zero).max() < 1e-4
+    assert np.abs(parts.h["group"].mean(axis=0)).mean() > 3 * np.abs(parts.h["x"].mean(axis=0)).mean()
+
+
+def test_only_modifiers_change_the_effect():
+    table = linear_table().assign(y=lambda t: t["y"] + t["a"] * t["x"])
+    model = quick("sepbart", modifiers=["group"])
+    result = run(table, model, ConditionalEffect(), covariates=["x", "group"])
+    effects = result.tables["conditional_effect_rows"]["estimate"].groupby(table["group"])
+    assert effects.std().max() < 1e-5
+
+
+@pytest.mark.parametrize("soft", [False, True])
+def test_a_new_model_is_only_its_list_of_terms(soft):
+    @attrs.frozen(kw_only=True)
+    class VaryingSlope(ForestModel):
+        def terms(self, study):
+            slope = Term(["x"], 30, soft=soft, multiplier=lambda rows: rows["a"], learn_scale=True)
+            return [Term(["x"], 30, soft=soft), slope]
+
+    table = linear_table(2000).assign(y=lambda t: np.where(t["x"] > 0, 3, 1) * t["a"] + t["b"] / 2)
+    rows = pd.DataFrame({"x": [-1, 1]})
+    effect = ConditionalEffect(ex.Set(1), ex.Set(0), rows=rows)
+    found = run(table, VaryingSlope(draws=300), effect, covariates="x").tables
+    low, high = (effect for _, effect in found["conditional_effect_rows"].iterrows())
+    assert agrees(low, 1, 0.15) and agrees(high, 3, 0.15)
+
+
+@pytest.mark.parametrize("model", ["bart", "softbart"])
+def test_levels_beyond_the_thirty_second_are_told_apart(model):
+    rng = np.random.default_rng(0)
+    codes = rng.integers(70, size=4000)
+    table = pd.DataFrame({"a": [f"c{code:02}" for code in codes]})
+    table["y"] = np.sin(codes**2) + rng.normal(0, 0.5, 4000)
+    result = run(table, quick(model), AverageEffect(ex.Set("c33"), ex.Set("c01")))
+    assert agrees(row(result), np.sin(33**2) - np.sin(1), 0.15)
+    assert np.std(result.predict()["estimate"] - np.sin(codes**2)) < 0.1
+
+
+def test_eighteen_pollutants_converge_on_real_data():
+    table = ex.read_table(shared("nhanes_pops_telomere.csv"))
+    exposures = [name for name in table if name.endswith("LA")]
+    covariates = ["age_cent", "male", "bmi_cat3", "race_cat", "ln_lbxcot"]
+    study = ex.Study(table, "TELOMEAN", exposures, covariates, categorical="race_cat")
+    result = ex.Analysis().run(study, seed=1, progress=False)
+    assert result.converged and row(result)["supported"] and study.dropped > 0
