@@ -4,7 +4,7 @@ from .component import Component
 from .estimand import Estimand
 from .learner import NuisanceLearner, Predictor
 from .mapping import ExposureMapping, FittedMapping
-from .model import OutcomeModel, Surface
+from .model import OutcomeModel, Products, Surface
 from .search import Scorer, SearchStrategy
 
 KINDS: dict[str, type[Component]] = {
@@ -21,6 +21,7 @@ __all__ = [
     "NuisanceLearner",
     "OutcomeModel",
     "Predictor",
+    "Products",
     "Scorer",
     "SearchStrategy",
     "Surface",

@@ -1,8 +1,8 @@
 """Outcome models, and the surfaces that they fit."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection
-from typing import ClassVar
+from collections.abc import Callable, Collection, Sequence
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,37 @@ from numpy.typing import NDArray
 from ..context import Context
 from ..study import Study
 from .component import Component
+
+
+class Products(ABC):
+    """A surface written, draw by draw, as mean(Σ_k a_k(covariates) b_k(exposures)).
+
+    Crossing n rows of covariates with m of exposures then takes n + m evaluations, not n x m.
+    """
+
+    @property
+    @abstractmethod
+    def linear(self) -> bool:
+        """Whether `mean` only shifts and scales."""
+
+    @abstractmethod
+    def mean(self, total: NDArray[Any]) -> NDArray[np.float64]: ...
+
+    @abstractmethod
+    def covariate_factors(self, rows: pd.DataFrame) -> Callable[[int], NDArray[Any]]:
+        """A function from a draw's number to its a_k at these rows, k x rows."""
+
+    @abstractmethod
+    def exposure_factors(self, rows: pd.DataFrame) -> Callable[[int], NDArray[Any]]:
+        """Likewise for its b_k."""
+
+    @property
+    def modifiers(self) -> Sequence[str | None] | None:
+        """If effects are additive in the covariates: for each k the one that a_k depends on.
+
+        None marks a product of which one factor is constant.
+        """
+        return None
 
 
 class Surface(ABC):
@@ -38,6 +69,10 @@ class Surface(ABC):
     def difference(self, rows: pd.DataFrame, reference: pd.DataFrame) -> NDArray[np.float64]:
         """A surface may override this with a quicker way to the same numbers."""
         return self.predict(rows) - self.predict(reference)
+
+    def products(self, exposures: Collection[str]) -> Products | None:
+        """The same surface in separated form, if it has one."""
+        return None
 
     def extend(self, growth: float, context: Context) -> "Surface | None":
         """The surface after sampling `growth` times as long in all, or None if it may not."""

@@ -44,7 +44,6 @@ def describe_terms(encoding: Encoding) -> layout.Records:
             "scale": min(term.scale / np.sqrt(term.trees), largest),
             "length": term.wave.length if term.wave else 1,
             "concentration": len(term.columns),
-            "x": term.x,
         }
         for name, value in fields.items():
             record[name] = value
@@ -53,7 +52,6 @@ def describe_terms(encoding: Encoding) -> layout.Records:
 
 def plant(encoding: Encoding, rng: np.random.Generator) -> Forest:
     """Stumps of value zero, with shapes from the prior."""
-    from .kernels.moves import draw_subset
     terms = describe_terms(encoding)
     trees = np.zeros((terms["last"][-1], layout.HEAP), layout.NODE)
     trees["column"] = layout.LEAF

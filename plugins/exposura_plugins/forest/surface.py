@@ -1,6 +1,6 @@
 """The surface that a tree model fits."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from typing import Any, Self
 
@@ -16,6 +16,7 @@ from .kernels import layout
 from .kernels.layout import Doubles, Inputs, Stored
 from .kernels.prediction import Reader, add_terms
 from .model import ForestModel
+from .products import ForestProducts
 from .sampler import Sampler
 
 BLOCK_ROWS = 1024  # a tree's leaves then fit the first-level cache
@@ -73,10 +74,15 @@ class ForestSurface(ex.Surface):
         ]
         return self.sum_of(terms, rows) - self.sum_of(terms, reference)
 
+    def products(self, exposures: Collection[str]) -> ex.Products | None:
+        if any(term.multiplier for term in self.sampler.encoding.terms):
+            return None
+        return ForestProducts(self.sampler, self._reader(), exposures)
+
     def sum_of(self, terms: Sequence[int], rows: pd.DataFrame) -> Doubles:
         """Draws x rows of the sum of some terms, by their position, in the outcome's units."""
         values, chosen = np.empty((len(self.stored.noise), len(rows))), np.array(terms, np.int64)
-        encoding, reader = self.sampler.encoding, self.reader()
+        encoding, reader = self.sampler.encoding, self._reader()
         level = {name for name in encoding.rulers if len(rows) and np.ptp(numbers(rows[name])) == 0}
         flags = np.array([level.issuperset(encoding.terms[k].columns) for k in chosen], np.int64)
         for block, inputs in self._blocks(rows):
@@ -86,7 +92,7 @@ class ForestSurface(ex.Surface):
             np.multiply(out[:, : inputs.rows], np.float64(self.sampler.spread), out=values[:, block])
         return values
 
-    def reader(self) -> Reader:
+    def _reader(self) -> Reader:
         terms, tree = self.sampler.chains[0].forest.terms, np.zeros(layout.HEAP, layout.NODE)
         return Reader(terms, self.stored, self._starts, tree, np.zeros(1, layout.SHAPE))
 

@@ -12,10 +12,11 @@ from numpy.typing import ArrayLike
 class Wave:
     """Gives each tree of a term its own random function of one column as a multiplier.
 
-    For a numeric column that is sqrt(2) cos(frequency * z + phase), where z is the column's normal
-    score, so that the term is a Gaussian process in z with a squared-exponential kernel. Its
-    length scale is learnt: the square has a gamma prior with mean `length`². For a categorical
-    column the multiplier is +1 on a random subset of the levels and -1 on the rest.
+    For a numeric column that is sqrt(2) cos(frequency * z + phase) less its mean, where z is the
+    column's normal score: the term is then a centred Gaussian process in z with a
+    squared-exponential kernel. Its length scale is learnt; the square has an exponential prior with
+    mean `length`². For a column with levels, or with two values, the multiplier is +1 on a random
+    subset of them and -1 on the rest.
     """
 
     column: str
@@ -37,7 +38,7 @@ class Term:
         largest_scale: Where that prior is cut off.
         sparse: Learn which columns matter, through a Dirichlet prior on choosing them.
         base, power: A node at depth d splits with prior probability base * (1 + d)^-power.
-        bandwidth: The mean of the exponential prior on a soft tree's bandwidth, in ranks (0 to 1).
+        bandwidth: The mean of the exponential prior on a soft tree's bandwidth, in normal scores.
         least_bandwidth: Added to that.
         proposals: Metropolis proposals per tree and sweep.
     """
@@ -53,7 +54,6 @@ class Term:
     sparse: bool = False
     base: float = attrs.field(default=0.95, validator=[gt(0), lt(1)])
     power: float = attrs.field(default=2.0, validator=ge(0))
-    bandwidth: float = attrs.field(default=0.1, validator=gt(0))
+    bandwidth: float = attrs.field(default=0.3, validator=gt(0))
     least_bandwidth: float = attrs.field(default=0.0, validator=ge(0))
     proposals: int = attrs.field(default=1, validator=ge(1))
-    x: tuple = (0.0, 0.0, 0.7, 0.3, 0.3, 0.15, 0.2, 1.0)

@@ -22,7 +22,7 @@ class SepBART(ForestModel):
         modifier_trees: The size of each h_j.
         exposure_scale, modifier_scale: The largest prior SD of g and of each h_j, in SDs of the
             outcome or on the probit scale.
-        least_bandwidth: How smooth g and h_j must be in the exposures; 0 allows steps.
+        least_bandwidth: How smooth g and h_j must be, in normal scores of the exposures; 0 allows steps.
         length_scale: The typical distance over which h_j changes, in normal scores of the modifier.
         sparse: Learn which columns each forest needs.
     """
@@ -35,7 +35,7 @@ class SepBART(ForestModel):
     modifier_trees: int = ex.settings.count(50)
     exposure_scale: float = ex.settings.number(1.0)
     modifier_scale: float = ex.settings.number(0.5)
-    least_bandwidth: float = ex.settings.number(0.04, or_equal=True)
+    least_bandwidth: float = ex.settings.number(0.16, or_equal=True)
     length_scale: float = ex.settings.number(1.0)
     sparse: bool = ex.settings.flag(True)
 
@@ -46,7 +46,7 @@ class SepBART(ForestModel):
         ex.require_known(self.modifiers or (), study.covariates, "covariate among `modifiers`:")
 
     def terms(self, study: ex.Study) -> list[Term]:
-        f = Term(study.covariates, self.covariate_trees, True, learn_scale=True, sparse=self.sparse)
+        f = Term(study.covariates, self.covariate_trees, soft=True, scale=1.0, learn_scale=True, sparse=self.sparse)
         g = attrs.evolve(
             f,
             columns=study.exposures,

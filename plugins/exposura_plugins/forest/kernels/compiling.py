@@ -1,7 +1,10 @@
 """How kernels are compiled and cached."""
 
+import functools
 import hashlib
+import threading
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -45,7 +48,25 @@ def entry(function: Function) -> Function:
     compiled = njit(**_OPTIONS)(function)
     with suppress(RuntimeError):  # no writable cache folder: compile in every process instead
         compiled.enable_caching()
-    return cast(Function, compiled)
+
+    @functools.wraps(function)
+    def call(*arguments: Any) -> Any:
+        if threading.current_thread() is not threading.main_thread():
+            return compiled(*arguments)
+        # Ctrl-C crashes numba if it lands while a Generator is unpacked, and waits for LLVM.
+        # Only the main thread is interrupted, so it hands the call to another.
+        outcome: Future[Any] = Future()
+        threading.Thread(target=_settle, args=(outcome, compiled, arguments), daemon=True).start()
+        return outcome.result()
+
+    return cast(Function, call)
+
+
+def _settle(outcome: Future[Any], function: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
+    try:
+        outcome.set_result(function(*arguments))
+    except Exception as error:
+        outcome.set_exception(error)
 
 
 class _FirstCompilation(event.Listener):

@@ -12,7 +12,7 @@ from numpy.random import Generator
 
 from . import masks, moves
 from .compiling import inlined
-from .layout import LEAF, Bytes, Doubles, Floats, Inputs, Record, Records, Scratch
+from .layout import LEAF, PULL, Bytes, Doubles, Floats, Inputs, Record, Records, Scratch
 from .leaves import hard_rule
 
 
@@ -119,7 +119,7 @@ def update_tree(
 ) -> None:
     leaves = scratch.leaves[: moves.list_leaves(visit.tree, scratch.leaves)]
     gather(visit, leaves, multiplier)
-    pull = term.x[0]
+    pull = PULL
     for _ in range(term.proposals):
         move = moves.propose(visit.tree, leaves, term, preferences, inputs, False, rng)
         if move.node and try_move(visit, move, inputs, scratch.sides, multiplier, rng):

@@ -23,10 +23,12 @@ MAX_DEPTH = 7
 MAX_LEAVES = 28  # two trees and their roots then fit the 63 rows that one integer can flag
 POOL = 63
 HEAP = 260  # 256 would put the roots of all trees in the same cache set
-SOFT_CUTS = 1 << 16
+SOFT_CUTS = 1 << 16  # evenly spaced among the normal scores up to this far from zero:
+SOFT_REACH = 2.0
+PULL = -0.8  # leaf values are overrelaxed: thrown across their conditional mean
 LANES = 64  # columns are padded to whole cache lines, so passes have no scalar remainder
 
-NODE = np.dtype([("column", "i4"), ("cut", "u4"), ("value", "f4"), ("size", "f4")])  # size: hard
+NODE = np.dtype([("column", "i4"), ("cut", "u4"), ("value", "f4"), ("size", "f4")])
 SLOT = np.dtype([("node", "i8"), ("row", "i8")])
 SHAPE = np.dtype([("bandwidth", "f4"), ("frequency", "f4"), ("phase", "f4"), ("subset", "u4")])
 TERM = np.dtype(
@@ -48,7 +50,6 @@ TERM = np.dtype(
         ("scale", "f8"),  # prior SD of one leaf
         ("length", "f8"),
         ("concentration", "f8"),
-        ("x", "f8", (8,)),
     ],
     align=True,
 )
@@ -58,10 +59,9 @@ class Inputs(NamedTuple):
     """Encoded rows, one padded column of the table per array row."""
 
     rows: int
-    ranks: Floats  # in [0, 1], for soft splits
-    scores: Floats  # normal scores of the ranks, for cosines
+    scores: Floats  # normal scores of the ranks, for soft splits and cosines
     bins: Bytes  # for hard splits; the level of a categorical column
-    cuts: Integers  # how many hard cuts each column offers
+    cuts: Integers  # how many hard cuts each column offers; NONE lets rows take both branches
     levels: Integers  # 0 unless the column is categorical
     multipliers: Floats  # zero in the padding, which keeps it out of every sum
 

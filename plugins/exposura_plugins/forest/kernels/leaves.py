@@ -9,7 +9,7 @@ import numpy as np
 
 from . import passes
 from .compiling import inlined, kernel
-from .layout import LEAF, NONE, SOFT_CUTS, Bytes, Floats, Inputs, Record, Records, Scratch
+from .layout import LEAF, NONE, SOFT_CUTS, SOFT_REACH, Bytes, Floats, Inputs, Record, Records, Scratch
 
 
 @kernel
@@ -35,7 +35,7 @@ def multiply(term: Record, shape: Record, inputs: Inputs, base: Floats, out: Flo
     if inputs.levels[term.wave]:
         passes.signs(inputs.bins[term.wave], shape.subset, base, out)
     else:
-        mean = np.exp(-0.5 * shape.frequency**2) * np.cos(shape.phase) * term.x[1]
+        mean = np.exp(-0.5 * shape.frequency**2) * np.cos(shape.phase)
         passes.cosine(inputs.scores[term.wave], shape.frequency, shape.phase, mean, base, out)
 
 
@@ -49,31 +49,41 @@ def root_row(term: Record, shape: Record, inputs: Inputs, weights: Floats, used:
     return row
 
 
+@inlined
+def split(
+    node: Record, bandwidth: float, inputs: Inputs, scratch: Scratch, rows: tuple[Floats, ...]
+) -> None:
+    """Divide a parent's weights between its children. A bandwidth of 0 makes the gate hard."""
+    parent, left, right = rows
+    if inputs.cuts[node.column] == NONE:
+        passes.copy(parent, left)
+        passes.copy(parent, right)
+    elif bandwidth > 0 and inputs.levels[node.column] == 0:
+        at = SOFT_REACH * ((2 * node.cut + 1) / SOFT_CUTS - 1)
+        passes.soft_split(inputs.scores[node.column], at, bandwidth, parent, left, right)
+    else:
+        bins, cut = hard_rule(inputs, node.column, node.cut, scratch.sides)
+        passes.hard_split(bins, cut, parent, left, right)
+
+
 @kernel
 def expand(
     tree: Records, bandwidth: float, inputs: Inputs, scratch: Scratch, leaves: Records, keep: int
 ) -> int:
     """Divide the weight in `leaves[0]` among the leaves below it, list them and count them.
 
-    A bandwidth of 0 makes the gates hard. Rows flagged in `keep` are left alone.
+    Rows flagged in `keep` are left alone.
     """
     weights = scratch.weights
     used, count, slot = keep | 1 << leaves[0].row, 1, 0
     while slot < count:
         node, row = leaves[slot].node, leaves[slot].row
-        column, cut = tree[node].column, tree[node].cut
-        if column == LEAF:
+        if tree[node].column == LEAF:
             slot += 1
             continue
         left = free_row(used)
         right = free_row(used | 1 << left)
-        if bandwidth > 0 and inputs.levels[column] == 0:
-            at = (cut + 0.5) / SOFT_CUTS
-            ranks = inputs.ranks[column]
-            passes.soft_split(ranks, at, bandwidth, weights[row], weights[left], weights[right])
-        else:
-            bins, last = hard_rule(inputs, column, cut, scratch.sides)
-            passes.hard_split(bins, last, weights[row], weights[left], weights[right])
+        split(tree[node], bandwidth, inputs, scratch, (weights[row], weights[left], weights[right]))
         used = used & ~(1 << row) | keep | 1 << left | 1 << right
         leaves[slot].node, leaves[slot].row = 2 * node, left
         leaves[count].node, leaves[count].row = 2 * node + 1, right

@@ -53,12 +53,12 @@ def subset_sides(levels: Bytes, subset: int, sides: Bytes) -> None:
 
 @kernel
 def soft_split(
-    ranks: Floats, cut: float, bandwidth: float, parent: Floats, left: Floats, right: Floats
+    scores: Floats, cut: float, bandwidth: float, parent: Floats, left: Floats, right: Floats
 ) -> None:
     slope, centre = F(np.log2(np.e) / bandwidth), F(cut)
     for i in range(parent.size):
         weight = parent[i]
-        share = weight / (F(1) + exp2((ranks[i] - centre) * slope))
+        share = weight / (F(1) + exp2((scores[i] - centre) * slope))
         left[i] = share
         right[i] = weight - share
 

@@ -73,8 +73,7 @@ def update_length(forest: Forest, term: Record, rng: Generator) -> None:
         squares += np.float64(forest.shapes[index].frequency) ** 2
     for _ in range(STEPS):
         step = 1.7 * rng.standard_normal() / np.sqrt(count)
-        k = term.x[7]
-        prior = 2 * k * step - k * (term.length / term.typical_length) ** 2 * np.expm1(2 * step)
+        prior = 2 * step - (term.length / term.typical_length) ** 2 * np.expm1(2 * step)
         if accepts(prior + normal_odds(count, squares, 1 / term.length, -step), rng):
             term.length *= np.exp(step)
 

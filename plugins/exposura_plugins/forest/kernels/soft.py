@@ -11,8 +11,10 @@ from numpy.random import Generator
 
 from . import moves, passes
 from .compiling import kernel
-from .layout import LEAF, NONE, ROOT, Doubles, Floats, Inputs, Record, Records, Scratch
+from .layout import LEAF, NONE, PULL, ROOT, Doubles, Floats, Inputs, Record, Records, Scratch
 from .leaves import add_tree, expand, free_row, root_row, weigh_leaves
+
+STRETCH, RETUNE = 0.15, 0.2  # the shares of proposals that change a bandwidth and a multiplier
 
 
 class Visit(NamedTuple):
@@ -136,7 +138,7 @@ def adopt(rival: Standing, scratch: Scratch) -> Standing:
 @kernel
 def stretch(shape: Record, term: Record, rng: Generator) -> float:
     """Propose a bandwidth by a random walk on the log of its excess over the least one."""
-    excess, step = shape.bandwidth - term.least_bandwidth, term.x[2] * rng.standard_normal()
+    excess, step = shape.bandwidth - term.least_bandwidth, 0.7 * rng.standard_normal()
     shape.bandwidth = term.least_bandwidth + excess * np.exp(step)
     return step - excess * np.expm1(step) / term.typical_bandwidth
 
@@ -147,7 +149,7 @@ def retune(shape: Record, term: Record, inputs: Inputs, rng: Generator) -> float
     if inputs.levels[term.wave]:
         shape.subset = moves.draw_subset(inputs.levels[term.wave], rng)
         return 0.0
-    size = 1.0 if rng.random() < term.x[3] else term.x[4] * rng.random()
+    size = 1.0 if rng.random() < 0.3 else 0.3 * rng.random()
     fresh = rng.standard_normal() / term.length
     shape.frequency = np.sqrt(1 - size * size) * shape.frequency + size * fresh
     shape.phase = (shape.phase + np.pi * size * (2 * rng.random() - 1)) % (2 * np.pi)
@@ -181,7 +183,7 @@ def update_tree(
     scratch: Scratch,
     rng: Generator,
 ) -> None:
-    tree, weights, pull = visit.tree, scratch.weights, term.x[0]
+    tree, weights, pull = visit.tree, scratch.weights, PULL
     root = root_row(term, shape, inputs, weights, 0)
     leaves = scratch.leaves[: weigh_leaves(tree, shape.bandwidth, root, inputs, scratch)]
     add_tree(visit.residual, 1.0, tree, leaves, weights)
@@ -190,9 +192,9 @@ def update_tree(
     for _ in range(term.proposals):
         before, choice = (shape.bandwidth, shape.frequency, shape.phase, shape.subset), rng.random()
         undo = moves.Move(ROOT, np.int64(tree[ROOT].column), np.int64(tree[ROOT].cut), 0.0)
-        if term.soft and choice < term.x[5]:
+        if term.soft and choice < STRETCH:
             log_odds, start = stretch(shape, term, rng), (ROOT, standing.root)
-        elif term.wave != NONE and choice > 1 - term.x[6]:
+        elif term.wave != NONE and choice > 1 - RETUNE:
             log_odds = retune(shape, term, inputs, rng)
             start = (ROOT, root_row(term, shape, inputs, weights, rows_in_use(standing)))
         else:
