@@ -40,11 +40,15 @@ def evaluate(tree, inputs, bandwidth):
         gate = expit((rule - inputs.scores[column, : inputs.rows].astype(float)) / bandwidth)
     else:
         gate = inputs.bins[column, : inputs.rows] <= rule
-    return gate * evaluate(left, inputs, bandwidth) + (1 - gate) * evaluate(right, inputs, bandwidth)
+    return gate * evaluate(left, inputs, bandwidth) + (1 - gate) * evaluate(
+        right, inputs, bandwidth
+    )
 
 
 def cosine(scores, frequency, phase):
-    return np.sqrt(2) * (np.cos(frequency * scores + phase) - np.exp(-(frequency**2) / 2) * np.cos(phase))
+    return np.sqrt(2) * (
+        np.cos(frequency * scores + phase) - np.exp(-(frequency**2) / 2) * np.cos(phase)
+    )
 
 
 def count_leaves(tree):
@@ -55,7 +59,9 @@ def draw_term(term, encoding, table, rng):
     """A term's values at the table's rows, and some of its parameters, from the prior."""
     inputs, names = encoding.encode(table), list(encoding.rulers)
     columns, scale = [names.index(name) for name in term.columns], term.scale
-    while term.learn_scale and (scale := abs(term.scale * rng.standard_cauchy())) > term.largest_scale:
+    while (
+        term.learn_scale and (scale := abs(term.scale * rng.standard_cauchy())) > term.largest_scale
+    ):
         pass
     chances = np.full(len(columns), 1 / len(columns))
     if term.sparse:
@@ -68,7 +74,9 @@ def draw_term(term, encoding, table, rng):
         bandwidth = term.least_bandwidth + rng.exponential(term.bandwidth) if term.soft else 0
         values = evaluate(tree, inputs, bandwidth)
         if term.wave and inputs.levels[wave := names.index(term.wave.column)]:
-            values *= 2.0 * draw_subset(inputs.levels[wave], rng)[inputs.bins[wave, : len(table)]] - 1
+            values *= (
+                2.0 * draw_subset(inputs.levels[wave], rng)[inputs.bins[wave, : len(table)]] - 1
+            )
         elif term.wave:
             scores = inputs.scores[wave, : len(table)]
             values *= cosine(scores, rng.normal() / length, rng.uniform(0, 2 * np.pi))

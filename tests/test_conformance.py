@@ -2,11 +2,11 @@ import attrs
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import quick
 
 import exposura as ex
 from exposura import registry
 from exposura.testing import check_component, parametrize_with_checks
+from helpers import quick
 
 
 def built_in():

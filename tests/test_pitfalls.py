@@ -6,10 +6,10 @@ import attrs
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import MODELS, TREE_MODELS, agrees, linear_table, quick, row, run
 
 import exposura as ex
 from exposura_plugins.effects import AverageEffect, ConditionalEffect
+from helpers import MODELS, TREE_MODELS, agrees, linear_table, quick, row, run
 
 every_model = pytest.mark.parametrize("model", MODELS)
 ONE_UNIT = AverageEffect(ex.Set({"a": 0.5}), ex.Set({"a": -0.5}))
@@ -183,7 +183,9 @@ def test_rows_are_reduced_a_block_at_a_time(monkeypatch):
     from exposura_plugins.regression.glm import LinearSurface
 
     sizes, predict = [], LinearSurface.predict
-    monkeypatch.setattr(LinearSurface, "predict", lambda s, r: sizes.append(len(r)) or predict(s, r))
+    monkeypatch.setattr(
+        LinearSurface, "predict", lambda s, r: sizes.append(len(r)) or predict(s, r)
+    )
     result = run(linear_table(40_000), {"use": "glm", "draws": 50}, ConditionalEffect())
     assert len(result.tables["conditional_effect_rows"]) == 40_000
     assert max(sizes) <= 1024

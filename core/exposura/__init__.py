@@ -5,7 +5,7 @@ from .context import Context
 from .contrasts import risk_contrasts
 from .draws import Draws
 from .errors import InputError, listing, require_known
-from .estimates import EffectScale, Estimate, Findings
+from .estimates import Drawing, EffectScale, Estimate, Findings
 from .fit import Fit, Member
 from .hookspecs import hookimpl
 from .interfaces import (
@@ -32,8 +32,10 @@ from .interventions import (
     show,
 )
 from .regions import Cut, Region
+from .report import figures
 from .runner.analysis import Analysis
 from .runner.config import read_config
+from .runner.repeated import Repeated
 from .runner.result import Result
 from .study import Column, Study, read_table
 
@@ -43,6 +45,7 @@ __all__ = [
     "Column",
     "Context",
     "Cut",
+    "Drawing",
     "Draws",
     "EffectScale",
     "Estimand",
@@ -61,6 +64,7 @@ __all__ = [
     "Products",
     "Quantile",
     "Region",
+    "Repeated",
     "Result",
     "Scale",
     "Scorer",
@@ -70,6 +74,7 @@ __all__ = [
     "Study",
     "Surface",
     "as_intervention",
+    "figures",
     "hookimpl",
     "listing",
     "read_config",

@@ -53,7 +53,9 @@ def run(
     """
     asked, folder = read_config(config), out or config.with_name(f"{config.stem}-results")
     files.prepare(folder)
-    given = {name: value for name, value in {"seed": seed, "n_jobs": n_jobs}.items() if value is not None}
+    given = {
+        name: value for name, value in {"seed": seed, "n_jobs": n_jobs}.items() if value is not None
+    }
     result = asked.analysis.run(asked.study, **{**asked.options, **given}, progress=not quiet)
     _console().print(result)
     result.write(folder)

@@ -76,7 +76,9 @@ class Context:
         workers = max(min(joblib.effective_n_jobs(self.n_jobs), len(items)), 1)
         try:
             with self.task(description, len(items)) as counted:
-                for value in joblib.Parallel(workers, require="sharedmem", return_as="generator")(calls):
+                for value in joblib.Parallel(workers, require="sharedmem", return_as="generator")(
+                    calls
+                ):
                     counted.advance()
                     yield value
         finally:

@@ -1,5 +1,6 @@
 """Comparing two interventions: describing the comparison, and its scales."""
 
+from collections.abc import Collection
 from typing import Any, TypeVar
 
 import numpy as np
@@ -31,8 +32,12 @@ def describe_contrast(
     study: Study,
     support: Support,
     rows: pd.DataFrame | None = None,
+    moving: Collection[str] = (),
 ) -> dict[str, Any]:
-    """The fields of an `Estimate` that say what is compared, and whether the data cover it."""
+    """The fields of an `Estimate` that say what is compared, and whether the data cover it.
+
+    `moving` are the exposures that are meant to differ; by default, all that either side names.
+    """
     rows = study.table if rows is None else rows
     sides = {"intervention": intervention} | ({"reference": reference} if reference else {})
     changed = {side: action.apply(rows, study) for side, action in sides.items()}
@@ -44,7 +49,8 @@ def describe_contrast(
             notes.append(f"The {side} lies outside the data{whom}.")
     supported = not notes
     if reference:
-        named, (first, second) = intervention.names(study) | reference.names(study), changed.values()
+        named = moving or intervention.names(study) | reference.names(study)
+        first, second = changed.values()
         if still := [n for n in study.exposures if n in named and first[n].equals(second[n])]:
             notes.append(f"The contrast does not move {listing(still)}.")
     words = {side: action.describe(study) for side, action in sides.items()}

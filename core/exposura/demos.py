@@ -47,7 +47,14 @@ def _districts(rows: int = 1500) -> pd.DataFrame:
     harm = np.where(urban, 0.6, 0.3) * pm25 + 2 * np.log(no2)
     rate = 5 + harm + 0.08 * poverty + 0.2 * (age - 40) + rng.normal(0, 1.5, rows)
     area = np.where(urban, "urban", "rural")
-    columns = {"rate": rate, "pm25": pm25, "no2": no2, "ozone": ozone, "poverty": poverty, "age": age}
+    columns = {
+        "rate": rate,
+        "pm25": pm25,
+        "no2": no2,
+        "ozone": ozone,
+        "poverty": poverty,
+        "age": age,
+    }
     return pd.DataFrame(columns).round(2).assign(area=area)
 
 

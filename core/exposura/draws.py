@@ -22,7 +22,7 @@ class Draws(NDArrayOperatorsMixin):
 
     Attributes:
         resampled: Averaged with each draw's own weights. Estimates and intervals come from these.
-        fixed: Averaged with the same weights throughout, so that resampling cannot hide poor mixing.
+        fixed: Averaged with the same weights throughout, lest resampling hide poor mixing.
         chains: How many chains the draws are, end to end; None if they are independent.
         point_first: The first draw is a point fit, and the rest are its replicates.
     """
@@ -49,7 +49,10 @@ class Draws(NDArrayOperatorsMixin):
 
     @staticmethod
     def stack(parts: Sequence["Draws"]) -> "Draws":
-        resampled, fixed = np.stack([p.resampled for p in parts]), np.stack([p.fixed for p in parts])
+        resampled, fixed = (
+            np.stack([p.resampled for p in parts]),
+            np.stack([p.fixed for p in parts]),
+        )
         return attrs.evolve(parts[0], resampled=resampled, fixed=fixed)
 
     def summary(self, level: float = 0.95) -> pd.DataFrame:
@@ -59,7 +62,9 @@ class Draws(NDArrayOperatorsMixin):
         """
         values = self.resampled.reshape(-1, *self.resampled.shape[-2:])
         spread = np.sort(values[..., int(self.point_first) :].reshape(len(values), -1), axis=1)
-        lower, median, upper = (_quantile(spread, p) for p in (0.5 - level / 2, 0.5, 0.5 + level / 2))
+        lower, median, upper = (
+            _quantile(spread, p) for p in (0.5 - level / 2, 0.5, 0.5 + level / 2)
+        )
         with np.errstate(invalid="ignore"):
             se = spread.std(axis=1, ddof=1, where=np.isfinite(spread))
         estimate = values[..., 0].mean(axis=1) if self.point_first else median
@@ -72,10 +77,16 @@ class Draws(NDArrayOperatorsMixin):
         members, draws = self.fixed.shape[-2:]
         chains = self.fixed.reshape(quantities, members, self.chains, draws // self.chains)
         # Members differ by design, so convergence is judged within each.
-        rhats, sizes = zip(*(convergence.diagnose(chains[:, m]) for m in range(members)), strict=True)
+        rhats, sizes = zip(
+            *(convergence.diagnose(chains[:, m]) for m in range(members)), strict=True
+        )
         rhat, ess = np.max(rhats, axis=0), np.sum(sizes, axis=0)
         enough = convergence.converged(rhat, ess)
-        return {"rhat": rhat, "ess": np.where(np.isinf(ess), members * draws, ess), "converged": enough}
+        return {
+            "rhat": rhat,
+            "ess": np.where(np.isinf(ess), members * draws, ess),
+            "converged": enough,
+        }
 
 
 def _quantile(ordered: Array, probability: float) -> Array:

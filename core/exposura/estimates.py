@@ -67,3 +67,10 @@ class Findings:
     estimates: Sequence[Estimate] = ()
     tables: Mapping[str, pd.DataFrame | Callable[[], pd.DataFrame]] = attrs.Factory(dict)
     figures: Mapping[str, Drawing] = attrs.Factory(dict)
+
+    def table(self, name: str) -> pd.DataFrame:
+        table = self.tables[name]
+        return table if isinstance(table, pd.DataFrame) else table()
+
+    def finished(self) -> "Findings":
+        return attrs.evolve(self, tables={name: self.table(name) for name in self.tables})

@@ -1,8 +1,8 @@
 """A fit: what estimands are given, and the reductions that they share."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import attrs
 import numpy as np
@@ -14,13 +14,14 @@ from .contrasts import describe_contrast
 from .draws import Array, Draws
 from .errors import InputError
 from .estimates import Estimate
-from .interfaces import Component, FittedMapping, Surface
+from .interfaces import Component, FittedMapping, OutcomeModel, Surface
 from .interventions import Intervention
 from .resampling import Weights
 from .study import Study
 from .support import Support
 
 BLOCK_ROWS = 1024
+BLOCK_DRAWS = 8
 BLOCK_VALUES = 1 << 22
 
 
@@ -48,6 +49,13 @@ class Member:
         assert self._weights is not None, "weights come with a surface"
         return self._weights
 
+    def by_draw(self, values: Callable[[int], Any], context: Context, description: str) -> Array:
+        """`values(draw)` for every draw, in parallel, stacked along a new last axis."""
+        every = range(self.draws)
+        tasks = [every[start : start + BLOCK_DRAWS] for start in every[::BLOCK_DRAWS]]
+        found = context.map(lambda draws, _: [values(draw) for draw in draws], tasks, description)
+        return np.moveaxis(np.concatenate(list(found)), 0, -1)
+
 
 RowValues = Callable[[Member, pd.DataFrame], Array]
 
@@ -72,15 +80,23 @@ class Fit:
         """The study in whose terms interventions are stated."""
         return self.members[0].study
 
+    @property
+    def model(self) -> OutcomeModel:
+        return cast(OutcomeModel, self.components["model"])
+
     @cached_property
     def support(self) -> Support:
         return Support(self.study)
 
     def describe(
-        self, intervention: Intervention, reference: Intervention | None = None, rows: pd.DataFrame | None = None
+        self,
+        intervention: Intervention,
+        reference: Intervention | None = None,
+        rows: pd.DataFrame | None = None,
+        moving: Collection[str] = (),
     ) -> dict[str, Any]:
         """The `intervention`, `reference`, `supported` and `note` of an estimate."""
-        return describe_contrast(intervention, reference, self.study, self.support, rows)
+        return describe_contrast(intervention, reference, self.study, self.support, rows, moving)
 
     def estimate(self, draws: Draws, **about: Any) -> Estimate:
         return Estimate.from_draws(draws, self.level, **about)
@@ -89,7 +105,9 @@ class Fit:
         """Join the members' resampled and fixed draws, each of shape (quantities..., draws)."""
         resampled, fixed = zip(*map(reduce, self.members), strict=True)
         surface = self.members[0].surface
-        return Draws(np.stack(resampled, -2), np.stack(fixed, -2), surface.chains, surface.point_first)
+        return Draws(
+            np.stack(resampled, -2), np.stack(fixed, -2), surface.chains, surface.point_first
+        )
 
     def average(
         self, values: RowValues, context: Context, groups: NDArray[np.bool_] | None = None
@@ -101,7 +119,7 @@ class Fit:
         within = np.ones((1, len(self.study)), bool) if groups is None else groups
 
         def reduce(member: Member) -> tuple[Array, Array]:
-            def sums(block: slice, _: Context) -> tuple[Array, Array, Array]:
+            def sums(block: slice, _: Context) -> tuple[Any, ...]:
                 drawn, inside = values(member, member.study.table.iloc[block]), within[:, block].T
                 weights, inside = member.weights.of(rows=block), inside.astype(float)
                 return (drawn * weights) @ inside, weights @ inside, drawn @ inside

@@ -13,8 +13,10 @@ from .errors import InputError, require_known
 from .study import Study
 
 
-def show(value: Any) -> str:
-    """A value as a reader would write it: four digits, or more for a large number."""
+def show(value: Any, exact: bool = False) -> str:
+    """A value as a reader would write it: unless `exact`, four digits, or more if it is large."""
+    if isinstance(value, float) and exact:
+        return f"{value:.15g}"
     if isinstance(value, float):
         return f"{value:.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:.4g}"
     return str(value)
@@ -65,11 +67,15 @@ class Combined(Intervention):
         return self.first.names(study) | self.second.names(study)
 
 
+def _own_copy(value: Any) -> Any:
+    return dict(value) if isinstance(value, Mapping | pd.Series) else value
+
+
 @attrs.frozen
 class _ByColumn(Intervention):
     """Holds one value for all exposures, or a value for each of some."""
 
-    value: Any = attrs.field(converter=lambda v: dict(v) if isinstance(v, Mapping | pd.Series) else v)
+    value: Any = attrs.field(converter=_own_copy)
 
     def __attrs_post_init__(self) -> None:
         values = list(self.value.values()) if isinstance(self.value, dict) else [self.value]

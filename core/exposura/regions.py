@@ -1,5 +1,7 @@
 """Regions of the exposure space, which search strategies build from cuts."""
 
+from collections.abc import Iterable
+
 import attrs
 import numpy as np
 import pandas as pd
@@ -21,11 +23,15 @@ class Cut:
         return f"{self.exposure} {'>' if self.above else '≤'} {self.threshold}"
 
 
+def _as_set(cuts: Iterable[Cut]) -> frozenset[Cut]:
+    return frozenset(cuts)
+
+
 @attrs.frozen
 class Region:
     """The rows that pass every cut. With no cuts it holds everyone."""
 
-    cuts: frozenset[Cut] = attrs.field(default=frozenset(), converter=frozenset)
+    cuts: frozenset[Cut] = attrs.field(default=(), converter=_as_set)
 
     def __and__(self, cut: Cut) -> "Region":
         return Region(self.cuts | {cut})

@@ -54,7 +54,9 @@ class Registry:
         elif inspect.isabstract(component) or component.name == Component.name:
             problem = f"gave {component.__name__}, which lacks a `name` or an abstract method"
         elif first := self.entries[component.kind].get(component.name):
-            problem = f"repeats the {component.kind} {component.name!r}; that of {first.plugin} is used"
+            problem = (
+                f"repeats the {component.kind} {component.name!r}; that of {first.plugin} is used"
+            )
         else:
             self.entries[component.kind][component.name] = Entry(component, plugin)
             return
@@ -109,4 +111,6 @@ def call(function: Any, settings: Mapping[str, Any], what: str, **given: Any) ->
     except InputError:
         raise
     except (TypeError, ValueError) as error:
-        raise InputError(f"Bad setting of {what}: {error.args[0] if error.args else error}") from error
+        raise InputError(
+            f"Bad setting of {what}: {error.args[0] if error.args else error}"
+        ) from error

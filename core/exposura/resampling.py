@@ -25,7 +25,9 @@ class Weights(ABC):
     """Weights over the study's rows, one set per draw, given a block at a time."""
 
     @abstractmethod
-    def of(self, draws: Positions = slice(None), rows: Positions = slice(None)) -> NDArray[np.float32]:
+    def of(
+        self, draws: Positions = slice(None), rows: Positions = slice(None)
+    ) -> NDArray[np.float32]:
         """Draws x rows. Only ratios within a draw matter."""
 
 
@@ -43,7 +45,9 @@ class BayesianBootstrap(Weights):
         if point_first:
             self._starts[0] = len(stream)
 
-    def of(self, draws: Positions = slice(None), rows: Positions = slice(None)) -> NDArray[np.float32]:
+    def of(
+        self, draws: Positions = slice(None), rows: Positions = slice(None)
+    ) -> NDArray[np.float32]:
         return self._stream.take(self._starts[draws, None] + self._shuffle[rows])
 
 
@@ -53,7 +57,9 @@ class Counts(Weights):
 
     counts: NDArray[np.uint8]
 
-    def of(self, draws: Positions = slice(None), rows: Positions = slice(None)) -> NDArray[np.float32]:
+    def of(
+        self, draws: Positions = slice(None), rows: Positions = slice(None)
+    ) -> NDArray[np.float32]:
         return self.counts[draws][:, rows].astype(np.float32)
 
 
@@ -90,7 +96,7 @@ def replicate(
     refits = list(context.map(refit, range(1, 1 + REPLICATES), "Refitting to bootstrap samples"))
     if len(errors) > MOST_FAILURES * REPLICATES:
         raise InputError(
-            f"Model {model.name!r} failed on {len(errors)} of {REPLICATES} bootstrap samples, so it "
-            f"has no interval: {errors[0]}"
+            f"Model {model.name!r} failed on {len(errors)} of {REPLICATES} bootstrap samples, so "
+            f"it has no interval: {errors[0]}"
         ) from errors[0]
     return Replicates([point, *refits]), Counts(counts)

@@ -24,11 +24,18 @@ def _is_a(kind: type, value: object) -> bool:
 def count(default: int | None, least: int = 1, **options: Any) -> Any:
     """A whole number."""
     allowed = f"a whole number of at least {least}"
-    return _checked(default, allowed, lambda n: _is_a(numbers.Integral, n) and n >= least, **options)
+    return _checked(
+        default, allowed, lambda n: _is_a(numbers.Integral, n) and n >= least, **options
+    )
 
 
 def number(
-    default: float | None, above: float = 0, below: float = float("inf"), *, or_equal: bool = False
+    default: float | None,
+    above: float = 0,
+    below: float = float("inf"),
+    *,
+    or_equal: bool = False,
+    **options: Any,
 ) -> Any:
     """A finite number between two limits; with `or_equal` the lower limit is allowed too."""
     allowed = f"a number {'of at least' if or_equal else 'above'} {above:g}"
@@ -37,11 +44,11 @@ def number(
     def test(value: Any) -> bool:
         return _is_a(numbers.Real, value) and (above < value < below or or_equal and value == above)
 
-    return _checked(default, allowed, test)
+    return _checked(default, allowed, test, **options)
 
 
-def flag(default: bool) -> Any:
-    return _checked(default, "true or false", lambda value: isinstance(value, bool))
+def flag(default: bool | None, **options: Any) -> Any:
+    return _checked(default, "true or false", lambda value: isinstance(value, bool), **options)
 
 
 def choice(default: str | None, *others: str) -> Any:

@@ -53,7 +53,9 @@ class Support:
         for name, seen in self._sorted.items():
             values = rows[name].to_numpy()
             above = seen.searchsorted(values).clip(1, len(seen) - 1)
-            gap = np.minimum(values - seen[above - 1], seen[above] - values)  # negative off the ends
+            gap = np.minimum(
+                values - seen[above - 1], seen[above] - values
+            )  # negative off the ends
             inside &= (gap >= 0) & (gap <= LARGEST_GAP * seen.std())
         if self._sorted:
             points, copies = np.unique(self._scores(rows), axis=0, return_inverse=True)

@@ -4,9 +4,9 @@ import sys
 
 import pandas as pd
 import pytest
-from helpers import agrees, linear_table, run
 
 from exposura.cli import main
+from helpers import agrees, linear_table, run
 
 CONFIG = """
 data = "data.csv"
@@ -74,7 +74,9 @@ def test_the_demo_finds_its_own_truth(tmp_path):
     main(["demo", "--out", str(tmp_path)])
     table = pd.read_csv(tmp_path / "results.csv").set_index("subgroup")
     assert table["converged"].all()
-    assert agrees(table.loc["area = rural"], -0.6, 0.1) and agrees(table.loc["area = urban"], -1.2, 0.1)
+    assert agrees(table.loc["area = rural"], -0.6, 0.1) and agrees(
+        table.loc["area = urban"], -1.2, 0.1
+    )
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
@@ -83,7 +85,9 @@ def test_ctrl_c_stops_an_endless_run(config, workers):
     config.write_text(CONFIG.replace('"glm"', '"sepbart"\nwarmup = 1_000_000_000\ndraws = 10'))
     command = [sys.executable, "-m", "exposura", "run", str(config), "--n-jobs", workers]
     restore = lambda: signal.signal(signal.SIGINT, signal.default_int_handler)  # noqa: E731
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=restore) as process:
+    with subprocess.Popen(
+        command, stderr=subprocess.PIPE, text=True, preexec_fn=restore
+    ) as process:
         try:
             next(line for line in process.stderr if line.startswith("Sampling"))
             process.send_signal(signal.SIGINT)

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from helpers import linear_table
 
 import exposura as ex
+from helpers import linear_table
 
 TABLE = linear_table(101)
 STUDY = ex.Study(TABLE, "y", ["a", "b"], "x")

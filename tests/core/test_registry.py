@@ -23,7 +23,13 @@ def test_broken_and_clashing_plugins_take_nothing_down(tmp_path, monkeypatch):
     points = [EntryPoint(name, name, "exposura") for name in modules]
     found = Registry([*points, EntryPoint("e_good", "exposura_plugins.regression", "exposura")])
     assert found.entries["model"]["glm"].plugin.endswith("e_good")
-    causes = ["no_such_package", "no licence", "no `exposura_components`", "int", "repeats the model"]
+    causes = [
+        "no_such_package",
+        "no licence",
+        "no `exposura_components`",
+        "int",
+        "repeats the model",
+    ]
     for name, cause, problem in zip(modules, causes, found.problems, strict=True):
         assert name in problem and cause in problem
 

@@ -5,10 +5,10 @@ import attrs
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import agrees, linear_table, row, run
 
 import exposura as ex
 from exposura_plugins.effects import AverageEffect, ConditionalEffect
+from helpers import agrees, linear_table, row, run
 
 
 @attrs.frozen
@@ -89,7 +89,9 @@ def test_a_mappings_draws_are_pooled_and_new_rows_are_mapped():
     effect = ConditionalEffect(ex.Shift({"total": 1}), ex.Observed(), rows=table[:3])
     analysis = ex.Analysis(mapping=UncertainTotal(), model="glm", estimands=effect)
     result = analysis.run(ex.Study(table, "y", ["a", "b"], "x"), seed=1)
-    assert row(result)[["lower", "estimate", "upper"]].tolist() == pytest.approx([1, 1.5, 2], abs=0.01)
+    assert row(result)[["lower", "estimate", "upper"]].tolist() == pytest.approx(
+        [1, 1.5, 2], abs=0.01
+    )
     assert result.predict(table[:3])["estimate"].tolist() == pytest.approx(table["y"][:3], abs=0.05)
 
 

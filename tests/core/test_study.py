@@ -1,13 +1,15 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import linear_table
 
 import exposura as ex
+from helpers import linear_table
 
 
 def test_kinds_are_inferred_and_can_be_overridden():
-    table = linear_table(60).assign(flag=[True, False] * 30, code=[1, 2, 3] * 20, text=["1.5", "2", "7"] * 20)
+    table = linear_table(60).assign(
+        flag=[True, False] * 30, code=[1, 2, 3] * 20, text=["1.5", "2", "7"] * 20
+    )
     table["grade"] = ["low", "high", "mid", "low"] * 15
     study = ex.Study(
         table,
@@ -47,7 +49,11 @@ def test_the_event_is_found_and_stated(no, yes, event):
         ({"a": [f"person {k}" for k in range(300)]}, {}, "300 different levels"),
         ({"a": pd.date_range("2020-01-01", periods=300)}, {}, "dates"),
         ({"a": np.nan}, {}, "Only 0 of 300 rows are complete.*a 300"),
-        ({}, {"covariates": "group", "ordered": {"group": ["north"]}}, "leaves out 'south', 'west'"),
+        (
+            {},
+            {"covariates": "group", "ordered": {"group": ["north"]}},
+            "leaves out 'south', 'west'",
+        ),
     ],
 )
 def test_bad_columns_are_named(change, roles, message):

@@ -1,18 +1,20 @@
 import numpy as np
 import pytest
 import statsmodels.formula.api as smf
-from helpers import linear_table, row, run
 from scipy.special import expit
 
 import exposura as ex
 from exposura_plugins.effects import AverageEffect
+from helpers import linear_table, row, run
 
 UNIT = AverageEffect(ex.Shift({"a": 1}), ex.Observed())
 ROLES = {"exposures": ["a", "b"], "covariates": ["x", "group"]}
 
 
 def test_linear_fit_equals_least_squares_with_robust_errors():
-    table = linear_table().assign(y=lambda t: t["y"] + t["a"] * np.random.default_rng(1).normal(size=500))
+    table = linear_table().assign(
+        y=lambda t: t["y"] + t["a"] * np.random.default_rng(1).normal(size=500)
+    )
     peer = smf.ols("y ~ a + b + x + group", table).fit(cov_type="HC3")
     found = row(run(table, {"use": "glm", "draws": 20_000}, UNIT, **ROLES))
     assert found["estimate"] == pytest.approx(peer.params["a"], abs=1e-6)

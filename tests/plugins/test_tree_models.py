@@ -2,11 +2,11 @@ import attrs
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import agrees, linear_table, quick, row, run, shared
 
 import exposura as ex
 from exposura_plugins.effects import AverageEffect, ConditionalEffect
 from exposura_plugins.forest import ForestModel, Term
+from helpers import agrees, linear_table, quick, row, run, shared
 
 
 def test_soft_models_beat_hard_trees_on_a_smooth_truth():
@@ -32,7 +32,9 @@ def test_anchored_parts_add_up_and_vanish_at_the_anchors():
     unexposed = surface.parts(table[:50].assign(a=table["a"].mean(), b=table["b"].mean()))
     for zero in (usual.f, *usual.h.values(), unexposed.g, *unexposed.h.values()):
         assert np.abs(zero).max() < 1e-4
-    assert np.abs(parts.h["group"].mean(axis=0)).mean() > 3 * np.abs(parts.h["x"].mean(axis=0)).mean()
+    assert (
+        np.abs(parts.h["group"].mean(axis=0)).mean() > 3 * np.abs(parts.h["x"].mean(axis=0)).mean()
+    )
 
 
 def test_only_modifiers_change_the_effect():

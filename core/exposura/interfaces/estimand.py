@@ -1,7 +1,7 @@
 """Estimands: the questions that an analysis answers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, ClassVar
 
 import attrs
@@ -23,6 +23,7 @@ class Estimand(Component, ABC):
 
     Attributes:
         label: The user's own name for it.
+        converge: The user's own choice of `steers`.
         needs: Which of "model", "propensity", "regression" and "search" it uses.
         steers: Sampling goes on until its estimates have converged. Otherwise they are only marked.
     """
@@ -32,12 +33,17 @@ class Estimand(Component, ABC):
     steers: ClassVar[bool] = False
 
     label: str | None = settings.text(kw_only=True)
+    converge: bool | None = settings.flag(None, kw_only=True)
 
     def check_model(self, model: OutcomeModel, study: Study) -> None:
-        """Raise an `InputError` if the model cannot answer the question. Runs before any fitting."""
+        """Raise an `InputError` if the model cannot answer the question. Runs before fitting."""
 
     def check_source(self, study: Study) -> None:
         """Like `check`, but for the study before any mapping, in whose terms new rows are given."""
 
     @abstractmethod
     def estimate(self, fit: "Fit", context: Context) -> Findings: ...
+
+    def across(self, levels: Mapping[str, Findings], level: float) -> Findings:
+        """What more to report when the analysis is repeated over the levels of a column."""
+        return Findings()

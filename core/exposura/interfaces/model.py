@@ -43,6 +43,10 @@ class Products(ABC):
         """
         return None
 
+    def interactions(self) -> "Products":
+        """If there are `modifiers`: the same products, except that those marked None may be wrong."""
+        return self
+
 
 class Surface(ABC):
     """The mean outcome as a function of exposures and covariates. Only `predict` is required.

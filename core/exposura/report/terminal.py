@@ -37,7 +37,9 @@ def _table(rows: pd.DataFrame, level: float) -> Table:
     for row in rows.to_dict("records"):
         cells = [row[name] for name in about] + _numbers(row)
         cells += [f"{row['rhat']:.3f}", f"{row['ess']:.0f}"] if sampled else []
-        marks = ["not converged"] * (not row["converged"]) + ["outside data"] * (not row["supported"])
+        marks = ["not converged"] * (not row["converged"]) + ["outside data"] * (
+            not row["supported"]
+        )
         table.add_row(*map(Text, [*cells, ", ".join(marks)]))
     return table
 

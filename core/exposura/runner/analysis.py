@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Iterable, Mapping
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, overload
 
 import attrs
 from threadpoolctl import threadpool_limits
@@ -22,6 +22,7 @@ from ..interfaces import (
 from ..progress import Progress
 from ..study import Study
 from . import composition, sampling
+from .repeated import Repeated
 from .result import Result
 
 Given: TypeAlias = Component | type[Component] | str | Mapping[str, Any]
@@ -48,6 +49,7 @@ class RunSettings:
     seed: int | None = settings.count(None, least=0)
     n_jobs: int = settings.count(-1, least=-1024)
     level: float = settings.number(0.95, 0, 1)
+    by: str | None = settings.text()
 
     def __attrs_post_init__(self) -> None:
         if self.n_jobs == 0:
@@ -68,6 +70,30 @@ class Analysis:
     search: SearchStrategy | None = _component("search")
     estimands: tuple[Estimand, ...] = attrs.field(default="average_effect", converter=_estimands)
 
+    @overload
+    def run(
+        self,
+        study: Study,
+        *,
+        seed: int | None = ...,
+        n_jobs: int = ...,
+        level: float = ...,
+        by: None = ...,
+        progress: bool = ...,
+    ) -> Result: ...
+
+    @overload
+    def run(
+        self,
+        study: Study,
+        *,
+        seed: int | None = ...,
+        n_jobs: int = ...,
+        level: float = ...,
+        by: str,
+        progress: bool = ...,
+    ) -> Repeated: ...
+
     def run(
         self,
         study: Study,
@@ -75,27 +101,52 @@ class Analysis:
         seed: int | None = None,
         n_jobs: int = -1,
         level: float = 0.95,
+        by: str | None = None,
         progress: bool = True,
-    ) -> Result:
+    ) -> Result | Repeated:
         """Fit the components to the study and answer the estimands.
 
         Args:
             seed: Fixes every random choice, whatever `n_jobs` is. The result records the one used.
             n_jobs: Workers; -1 is one per core.
             level: Of every interval.
+            by: Repeat everything within each level of this column of the study's original table.
             progress: Show progress on standard error.
         """
-        RunSettings(seed=seed, n_jobs=n_jobs, level=level)
+        RunSettings(seed=seed, n_jobs=n_jobs, level=level, by=by)
         if not isinstance(study, Study):
             raise InputError("`run` takes a `Study`, which gives a table's columns their roles.")
-        context = Context(secrets.randbits(31) if seed is None else seed, n_jobs, Progress(progress))
+        context = Context(
+            secrets.randbits(31) if seed is None else seed, n_jobs, Progress(progress)
+        )
         with threadpool_limits(1):  # the workers are the only parallelism
-            fit = self._prepare(study, level, context)
-            return self._finish(fit, context)
+            if by is None:
+                return self.run_in(context, study, level)
+            return self._repeat(study, by, level, context)
+
+    def run_in(self, context: Context, study: Study, level: float = 0.95) -> Result:
+        """Run as part of other work, which supplies the seed, the workers and the progress."""
+        return self._finish(self._prepare(study, level, context), context)
+
+    def _repeat(self, study: Study, by: str, level: float, context: Context) -> Repeated:
+        """Every level is checked before the first is fitted."""
+        fits, results = {}, {}
+        for value, part in study.split(by).items():
+            try:
+                fits[value] = self._prepare(part, level, context.child(str(value)))
+            except InputError as error:
+                raise InputError(f"Where {by} = {value}: {error}") from None
+        for number, (value, fit) in enumerate(fits.items(), 1):
+            context.say(f"{by} = {value} ({number} of {len(fits)})")
+            results[value] = self._finish(fit, context.child(str(value)))
+        gaps = study.missing_in(by)
+        return Repeated.of(by, results, [f"Dropped {gaps:,} rows without {by}."] if gaps else [])
 
     def _prepare(self, study: Study, level: float, context: Context) -> Fit:
         """Map the exposures and check that everything goes together."""
-        given = {role: one for role in composition.ROLES if (one := getattr(self, role)) is not None}
+        given = {
+            role: one for role in composition.ROLES if (one := getattr(self, role)) is not None
+        }
         components, members = composition.with_defaults(given, self.estimands), [Member(study)]
         if self.mapping is not None:
             composition.check(self.mapping, study)

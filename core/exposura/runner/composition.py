@@ -36,7 +36,9 @@ def check(component: Component, study: Study, estimands: Sequence[Estimand] = ()
             with suppress(TypeError, ValueError):
                 _check_match(entry.component(), study, estimands)
                 others.append(name)
-        raise InputError(f"{error} Installed {component.kind}s that fit: {listing(others)}.") from None
+        raise InputError(
+            f"{error} Installed {component.kind}s that fit: {listing(others)}."
+        ) from None
     component.check(study)
 
 

@@ -34,9 +34,13 @@ def read_config(path: str | Path) -> Config:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     except (tomllib.TOMLDecodeError, UnicodeError) as error:
         raise InputError(f"{path} is not a TOML file in UTF-8: {error}.") from None
-    require_known(keys, ["data", "read", "study", *COMPONENT_KEYS, *RUN_KEYS], f"key in {path.name}:")
+    require_known(
+        keys, ["data", "read", "study", *COMPONENT_KEYS, *RUN_KEYS], f"key in {path.name}:"
+    )
     if not isinstance(keys.get("data"), str) or not isinstance(keys.get("study"), dict):
-        raise InputError(f'{path} needs a line `data = "file.csv"` at its top, and a [study] table.')
+        raise InputError(
+            f'{path} needs a line `data = "file.csv"` at its top, and a [study] table.'
+        )
 
     def read(name: str) -> Any:
         return registry.call(read_table, keys.get("read", {}), "[read]", path=path.parent / name)

@@ -1,8 +1,8 @@
 """The result of an analysis."""
 
+import itertools
 import re
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,7 +17,7 @@ from ..errors import require_known
 from ..estimates import Drawing, Estimate, Findings
 from ..fit import Fit
 from ..interfaces import Estimand, Surface
-from ..report import files, terminal
+from ..report import figures, files, terminal
 from . import composition, sampling
 
 if TYPE_CHECKING:
@@ -54,12 +54,12 @@ class Report:
 
     def figure(self, name: str) -> "Figure":
         require_known([name], self._drawings, "figure")
-        return self._drawings[name](self.tables[name])
+        return figures.draw(self._drawings[name], self.tables[name])
 
     def write(self, folder: str | Path) -> None:
         """Write results.csv, notes.txt, and every other table and figure."""
-        figures = {name: self.figure(name) for name in self.figures}
-        files.write(Path(folder), {"results": self.table, **self.tables}, figures, self.notes)
+        drawn = {name: self.figure(name) for name in self.figures}
+        files.write(Path(folder), {"results": self.table, **self.tables}, drawn, self.notes)
 
     def __rich__(self) -> RenderableType:
         return terminal.render(self.table, self.notes, self.level)
@@ -73,6 +73,8 @@ class Result(Report):
     """The answers to an analysis, and the fit, which can answer more."""
 
     fit: Fit
+    estimands: tuple[Estimand, ...]
+    findings: tuple[Findings, ...]
     _context: Context
 
     @classmethod
@@ -84,16 +86,12 @@ class Result(Report):
         known: Mapping[int, Findings] | None = None,
     ) -> "Result":
         """Answer the estimands, except those whose findings are known by position."""
-        rows, tables, drawings = [], {}, {}
-        for position, (estimand, name) in enumerate(zip(estimands, names_of(estimands), strict=True)):
-            findings = (known or {}).get(position) or sampling.answer(estimand, fit, context)
-            about = {"estimand": estimand.name, "label": estimand.label or name}
-            rows += [about | estimate.row() for estimate in findings.estimates]
-            for part, table in findings.tables.items():
-                tables[f"{name}_{part}"] = table if isinstance(table, pd.DataFrame) else table()
-            drawings |= {f"{name}_{part}": draw for part, draw in findings.figures.items()}
-        table, notes = pd.DataFrame(rows, columns=COLUMNS), _notes(fit, context.seed)
-        return cls(table, tables, drawings, notes, fit.level, context.seed, fit, context)
+        findings = tuple(
+            ((known or {}).get(position) or sampling.answer(estimand, fit, context)).finished()
+            for position, estimand in enumerate(estimands)
+        )
+        shown = *collect(estimands, findings), _notes(fit, context.seed), fit.level, context.seed
+        return cls(*shown, fit, tuple(estimands), findings, context)
 
     @property
     def surface(self) -> Surface:
@@ -111,24 +109,43 @@ class Result(Report):
 
     def predict(self, rows: pd.DataFrame | None = None) -> pd.DataFrame:
         """The mean outcome, with its interval, for new rows or else the study's own."""
-        return self.fit.per_row(lambda member, block: member.surface.predict(block), self._context, rows)
+        return self.fit.per_row(
+            lambda member, block: member.surface.predict(block), self._context, rows
+        )
 
 
-def names_of(estimands: Sequence[Estimand]) -> list[str]:
-    """A distinct name for each estimand that is safe in a file name."""
-    names, seen = [], Counter[str]()
-    for estimand in estimands:
-        name = stem = re.sub(r"\W+", "_", estimand.label or "").strip("_")[:60] or estimand.name
-        while seen[name.casefold()]:
-            seen[stem.casefold()] += 1
-            name = f"{stem}_{seen[stem.casefold()]}"
-        seen[name.casefold()] += 1
-        names.append(name)
-    return names
+def collect(
+    estimands: Sequence[Estimand], findings: Sequence[Findings]
+) -> tuple[pd.DataFrame, dict[str, pd.DataFrame], dict[str, Drawing]]:
+    """The headline table, and the other tables and the figures under their estimands' names."""
+    rows: list[dict[str, Any]] = []
+    tables: dict[str, pd.DataFrame] = {}
+    drawings: dict[str, Drawing] = {}
+    names = distinct_names(estimand.label or estimand.name for estimand in estimands)
+    for estimand, found, name in zip(estimands, findings, names, strict=True):
+        about = {"estimand": estimand.name, "label": estimand.label or name}
+        rows += [about | estimate.row() for estimate in found.estimates]
+        tables |= {f"{name}_{part}": found.table(part) for part in found.tables}
+        drawings |= {f"{name}_{part}": drawing for part, drawing in found.figures.items()}
+    return pd.DataFrame(rows, columns=COLUMNS), tables, drawings
+
+
+def distinct_names(labels: Iterable[str]) -> list[str]:
+    """A name for each label that is safe for a file, even where capitals make no difference."""
+    names: dict[str, str] = {}
+    for label in labels:
+        stem = re.sub(r"\W+", "_", label).strip("_")[:60] or "unnamed"
+        numbered = (f"{stem}_{number}" for number in itertools.count(2))
+        name = next(n for n in itertools.chain([stem], numbered) if n.casefold() not in names)
+        names[name.casefold()] = name
+    return list(names.values())
 
 
 def _notes(fit: Fit, seed: int) -> tuple[str, ...]:
-    notes = [f"Outcome {fit.study.outcome}, {len(fit.study):,} rows, seed {seed}.", *fit.study.notes]
+    notes = [
+        f"Outcome {fit.study.outcome}, {len(fit.study):,} rows, seed {seed}.",
+        *fit.study.notes,
+    ]
     if "model" in fit.components:
         notes.append(f"Model {fit.components['model'].name}. {fit.members[0].surface.describe()}")
     return tuple(note.strip() for note in notes)

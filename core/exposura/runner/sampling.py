@@ -34,7 +34,9 @@ def fit_member(member: Member, model: OutcomeModel, context: Context) -> Member:
 
 def _with_draws(member: Member, surface: Surface, context: Context) -> Member:
     draws = len(surface.predict(member.study.table.iloc[:1]))
-    weights = BayesianBootstrap(draws, len(member.study), surface.point_first, context.rng("weights"))
+    weights = BayesianBootstrap(
+        draws, len(member.study), surface.point_first, context.rng("weights")
+    )
     return attrs.evolve(member, surface=surface, weights=weights, draws=draws)
 
 
@@ -47,10 +49,13 @@ def converge(
     fit: Fit, estimands: Sequence[Estimand], context: Context
 ) -> tuple[Fit, dict[int, Findings]]:
     """The final fit, and the findings of the estimands that steered, by their position."""
-    steering = {k: estimand for k, estimand in enumerate(estimands) if estimand.steers}
+    steering = {
+        k: e for k, e in enumerate(estimands) if e.converge or e.steers and e.converge is None
+    }
     if "model" not in fit.components or fit.members[0].surface.chains is None:
         return fit, {}
-    if not steering and all(fit.study.columns[name].numeric for name in fit.study.exposures):
+    numeric = all(fit.study.columns[name].numeric for name in fit.study.exposures)
+    if not steering and numeric and any(estimand.converge is None for estimand in estimands):
         steering = {-1: registry.build("estimand", STAND_IN)}
     for extension in range(1000):
         findings = {k: answer(estimand, fit, context) for k, estimand in steering.items()}

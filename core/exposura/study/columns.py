@@ -57,7 +57,9 @@ class Column:
             raise InputError(f"Column {self.name!r} is missing in {gaps:,} of the rows given.")
         if self.numeric:
             values = _parse(values)
-        if self.levels and (unseen := [v for v in values.unique().tolist() if v not in self.levels]):
+        if self.levels and (
+            unseen := [v for v in values.unique().tolist() if v not in self.levels]
+        ):
             raise InputError(
                 f"Column {self.name!r} never took the level {listing(map(_plain, unseen), 5)} in "
                 f"the study. Its levels are {listing(self.levels)}."

@@ -12,7 +12,9 @@ def event_of(outcome: Column, event: Any) -> Any:
     """The level that counts as 1, or None for a continuous outcome."""
     if outcome.kind == "continuous":
         if event is not None:
-            raise InputError(f"`event` is for an outcome with two values; {outcome.name!r} has more.")
+            raise InputError(
+                f"`event` is for an outcome with two values; {outcome.name!r} has more."
+            )
         return None
     if outcome.kind != "binary":
         raise InputError(

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.special import ndtri
 
 from ..errors import InputError, listing, require_known
 from ..settings import as_names
@@ -15,6 +16,7 @@ from .columns import Column
 from .outcome import event_of
 
 FEWEST_ROWS = 10
+MOST_REPEATS = 100
 
 
 class Study:
@@ -32,6 +34,7 @@ class Study:
 
     Attributes:
         table: The complete rows, under their original index. A binary outcome is 0 or 1.
+        percentiles: The rows that quantiles are taken from.
         columns: The kind and levels of each column.
         notes: What was done to the data, in words.
     """
@@ -53,6 +56,7 @@ class Study:
         self.labels = dict(labels or {})
         categorical = as_names(categorical)
         orders = ordered if isinstance(ordered, Mapping) else dict.fromkeys(as_names(ordered), ())
+        self._source = table.copy(deep=False), {"categorical": categorical, "ordered": orders}
         _check_roles(table, self, [*categorical, *orders, *self.labels])
         complete, self.notes = _complete_rows(table[[outcome, *self.predictors]])
         self.dropped = len(table) - len(complete)
@@ -61,6 +65,7 @@ class Study:
             for name in complete.columns
         }
         self.table = self.conform(complete, complete.columns)
+        self.percentiles = self.table
         _check_information(self)
         self.event = event_of(self.columns[outcome], event)
         if self.binary:
@@ -72,7 +77,9 @@ class Study:
         return len(self.table)
 
     def __repr__(self) -> str:
-        roles = f"outcome={self.outcome!r}, exposures={self.exposures}, covariates={self.covariates}"
+        roles = (
+            f"outcome={self.outcome!r}, exposures={self.exposures}, covariates={self.covariates}"
+        )
         return f"Study({len(self):,} rows, {roles})"
 
     @property
@@ -100,7 +107,7 @@ class Study:
 
     def quantile(self, name: str, probability: float) -> Any:
         """A quantile of a column; one of its levels unless it is continuous."""
-        column, values = self.columns[name], self.table[name]
+        column, values = self.columns[name], self.percentiles[name]
         if column.kind == "continuous":
             return float(np.quantile(values, probability))
         if column.kind == "categorical" or not column.numeric and column.kind == "binary":
@@ -115,6 +122,57 @@ class Study:
         """The mean of a continuous column, or else its most common level."""
         values = self.table[name]
         return values.mean() if self.columns[name].kind == "continuous" else values.mode().iloc[0]
+
+    def scores(self, names: Iterable[str], degree: int = 1) -> NDArray[np.float64]:
+        """Columns as features: powers of each number's normal score, and indicators of levels."""
+        parts = [np.empty((len(self), 0))]
+        for name in names:
+            if (column := self.columns[name]).levels:
+                parts.append(
+                    np.eye(len(column.levels))[
+                        pd.Categorical(self.table[name], column.levels).codes
+                    ]
+                )
+            else:
+                score = ndtri((self.table[name].rank().to_numpy() - 0.5) / len(self))
+                parts.append(np.vander(score, degree + 1)[:, :-1])
+        return np.hstack(parts)
+
+    def split(self, by: str) -> dict[Any, "Study"]:
+        """A study for each level of a column of the original table.
+
+        A covariate that is constant within a level is left out there.
+        """
+        source, kinds = self._source
+        require_known([by], source.columns, "column in `by`:")
+        if by in (self.outcome, *self.exposures):
+            raise InputError(f"`by` cannot be the outcome or an exposure, as {by!r} is.")
+        if not 0 < source[by].nunique() <= MOST_REPEATS:
+            count = source[by].nunique()
+            raise InputError(
+                f"`by` takes a column of 1 to {MOST_REPEATS} levels; {by!r} has {count:,}."
+            )
+        studies = {}
+        for level, rows in source.groupby(source[by], observed=True):
+            complete = rows.dropna(subset=[self.outcome, *self.predictors])
+            covariates = [name for name in self.covariates if complete[name].nunique() != 1]
+            try:
+                studies[level] = Study(
+                    rows,
+                    self.outcome,
+                    self.exposures,
+                    covariates,
+                    **kinds,
+                    event=self.event,
+                    labels=self.labels,
+                )
+            except InputError as error:
+                raise InputError(f"Where {by} = {level}: {error}") from None
+        return studies
+
+    def missing_in(self, name: str) -> int:
+        """How many rows of the original table lack a value in a column."""
+        return int(self._source[0][name].isna().sum())
 
     def take(self, positions: NDArray[np.intp]) -> "Study":
         """Some rows, perhaps repeated, with the same kinds and levels."""

@@ -1,8 +1,8 @@
 """Conformance checks for plugin authors.
 
-    @exposura.testing.parametrize_with_checks([MyModel()])
-    def test_conformance(component, check):
-        check(component)
+@exposura.testing.parametrize_with_checks([MyModel()])
+def test_conformance(component, check):
+    check(component)
 """
 
 from collections.abc import Iterable
@@ -25,7 +25,7 @@ _CHECKS: dict[str, list[Check]] = {
 
 
 def checks_for(component: Component) -> list[Check]:
-    """The checks that apply to a component. Each raises an `AssertionError` that says what is wrong."""
+    """The checks that apply to a component. A failure is an `AssertionError` that says why."""
     if not isinstance(component, tuple(KINDS.values())):
         raise TypeError(f"{component!r} is not an instance of one of the five interfaces.")
     return [*components.CHECKS, *_CHECKS[component.kind]]

@@ -5,6 +5,7 @@ from typing import get_args
 import numpy as np
 import pandas as pd
 
+from .. import registry
 from ..estimates import EffectScale
 from ..interfaces import Estimand
 from ..runner.analysis import Analysis
@@ -20,7 +21,7 @@ def _studies(estimand: Estimand) -> list[Study]:
 
 
 def _run(estimand: Estimand, study: Study, n_jobs: int = 1) -> Report:
-    model = {"use": "glm", "modifiers": study.covariates, "draws": 100}
+    model = registry.build("model", {"use": "glm", "modifiers": study.covariates, "draws": 100})
     analysis = Analysis(model=model if "model" in estimand.needs else None, estimands=[estimand])
     return analysis.run(study, seed=1, n_jobs=n_jobs, progress=False)
 

@@ -31,7 +31,9 @@ def learns_a_mean(learner: NuisanceLearner) -> None:
         predictor = learner.fit(study.table[features], study.table[study.outcome], None, Context())
     means = predictor.predict(fresh.table[features])
     require(np.shape(means) == (len(fresh),), "`predict` must give one mean per row.")
-    require(np.var(fresh.outcomes - means) < 0.7 * np.var(fresh.outcomes), "It missed a plain slope.")
+    require(
+        np.var(fresh.outcomes - means) < 0.7 * np.var(fresh.outcomes), "It missed a plain slope."
+    )
 
 
 def learns_weighted_probabilities(learner: NuisanceLearner) -> None:

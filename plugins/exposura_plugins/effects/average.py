@@ -14,8 +14,12 @@ import exposura as ex
 class Contrast(ex.Estimand):
     """A base for estimands that compare an intervention with a reference."""
 
-    intervention: ex.Intervention = attrs.field(default=ex.Quantile(0.75), converter=ex.as_intervention)
-    reference: ex.Intervention = attrs.field(default=ex.Quantile(0.25), converter=ex.as_intervention)
+    intervention: ex.Intervention = attrs.field(
+        default=ex.Quantile(0.75), converter=ex.as_intervention
+    )
+    reference: ex.Intervention = attrs.field(
+        default=ex.Quantile(0.25), converter=ex.as_intervention
+    )
 
     def check(self, study: ex.Study) -> None:
         self.sides(study.table, study)
@@ -33,7 +37,11 @@ class Contrast(ex.Estimand):
     @staticmethod
     def scales(fit: ex.Fit, values: Any) -> dict[ex.EffectScale, Any]:
         """The effect on each scale that suits the outcome, from `values` or from their averages."""
-        return ex.risk_contrasts(values[0], values[1]) if fit.study.binary else {"difference": values[0]}
+        return (
+            ex.risk_contrasts(values[0], values[1])
+            if fit.study.binary
+            else {"difference": values[0]}
+        )
 
     def estimates(self, fit: ex.Fit, averages: ex.Draws, **about: Any) -> list[ex.Estimate]:
         return [

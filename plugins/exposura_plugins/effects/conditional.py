@@ -65,11 +65,15 @@ class ConditionalEffect(Contrast):
         estimates = []
         for labels in map(list, divisions):
             about_each = {
-                label: fit.describe(self.intervention, self.reference, fit.study.table[masks[label]])
+                label: fit.describe(
+                    self.intervention, self.reference, fit.study.table[masks[label]]
+                )
                 for label in labels
             }
             for label in labels:
-                estimates += self.estimates(fit, averages[label], subgroup=label, **about_each[label])
+                estimates += self.estimates(
+                    fit, averages[label], subgroup=label, **about_each[label]
+                )
             for later, earlier in pairs(len(labels)):
                 both = labels[later], labels[earlier]
                 about = min((about_each[label] for label in both), key=lambda a: a["supported"])
@@ -77,13 +81,20 @@ class ConditionalEffect(Contrast):
         return ex.Findings(estimates, {"rows": lambda: self._per_row(fit, context)})
 
     def _compare(
-        self, fit: ex.Fit, averages: dict[str, ex.Draws], one: str, other: str, about: dict[str, Any]
+        self,
+        fit: ex.Fit,
+        averages: dict[str, ex.Draws],
+        one: str,
+        other: str,
+        about: dict[str, Any],
     ) -> list[ex.Estimate]:
         """The difference of two subgroups' differences, and the ratios of their ratios."""
         first, second = self.scales(fit, averages[one]), self.scales(fit, averages[other])
         return [
             fit.estimate(
-                first[scale] - second[scale] if scale == "difference" else first[scale] / second[scale],
+                first[scale] - second[scale]
+                if scale == "difference"
+                else first[scale] / second[scale],
                 scale=scale,
                 subgroup=f"{one} vs {other}",
                 **about,
@@ -105,6 +116,9 @@ class ConditionalEffect(Contrast):
         def effects(member: ex.Member, rows: pd.DataFrame) -> NDArray[np.float64]:
             return np.stack(list(self.scales(fit, self.values(fit, member, rows)).values()))
 
-        table, scales = fit.per_row(effects, context, self._new_rows(fit.source)), self.scales(fit, np.ones(2))
+        table, scales = (
+            fit.per_row(effects, context, self._new_rows(fit.source)),
+            self.scales(fit, np.ones(2)),
+        )
         table.insert(1, "scale", np.repeat(list(scales), len(table) // len(scales)))
         return table

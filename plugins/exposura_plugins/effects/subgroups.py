@@ -28,7 +28,9 @@ def subgroups(study: ex.Study, name: str, bins: int) -> dict[str, NDArray[np.boo
 
 def _distinct(values: list[object]) -> list[str]:
     words = [ex.show(value) for value in values]
-    return words if len(set(words)) == len(words) else [str(value) for value in values]
+    return (
+        words if len(set(words)) == len(words) else [ex.show(value, exact=True) for value in values]
+    )
 
 
 def pairs(count: int) -> list[tuple[int, int]]:

@@ -43,7 +43,8 @@ def describe_terms(encoding: Encoding) -> layout.Records:
             "typical_length": term.wave.length if term.wave else 1,
             "scale": min(term.scale / np.sqrt(term.trees), largest),
             "length": term.wave.length if term.wave else 1,
-            "concentration": len(term.columns),
+            "learn_concentration": term.concentration is None,
+            "concentration": term.concentration or 1,
         }
         for name, value in fields.items():
             record[name] = value
@@ -66,7 +67,10 @@ def plant(encoding: Encoding, rng: np.random.Generator) -> Forest:
             own["subset"] = 1  # the first level against the rest
     allowed = np.array(
         [
-            [name in term.columns and len(ruler.cuts) > 0 for name, ruler in encoding.rulers.items()]
+            [
+                name in term.columns and len(ruler.cuts) > 0
+                for name, ruler in encoding.rulers.items()
+            ]
             for term in encoding.terms
         ],
         bool,

@@ -25,11 +25,11 @@ def empty_store(forest: Forest, draws: int) -> Stored:
 def trim(stored: Stored, draws: int, nodes: int) -> Stored:
     """A copy of the part of a store that has been written."""
     lengths = (nodes, nodes, draws, draws, draws)
-    return Stored(*(part[:length].copy() for part, length in zip(stored, lengths, strict=True)))
+    return Stored._make(part[:length].copy() for part, length in zip(stored, lengths, strict=True))
 
 
 def join(stores: Sequence[Stored]) -> Stored:
-    return Stored(*(np.concatenate(parts) for parts in zip(*stores, strict=True)))
+    return Stored._make(np.concatenate(parts) for parts in zip(*stores, strict=True))
 
 
 def select(stored: Stored, which: slice | np.ndarray) -> Stored:
@@ -38,4 +38,4 @@ def select(stored: Stored, which: slice | np.ndarray) -> Stored:
     draws[which] = True
     nodes = np.repeat(draws, stored.sizes.sum(axis=1))
     masks = (nodes, nodes, draws, draws, draws)
-    return Stored(*(part[mask] for part, mask in zip(stored, masks, strict=True)))
+    return Stored._make(part[mask] for part, mask in zip(stored, masks, strict=True))

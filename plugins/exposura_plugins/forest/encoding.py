@@ -48,7 +48,7 @@ def _spread(rising: Doubles, most: int) -> np.ndarray:
 
 def numbers(column: pd.Series) -> Doubles:
     categorical = isinstance(column.dtype, pd.CategoricalDtype)
-    return (column.cat.codes if categorical else column).to_numpy(float)
+    return np.asarray(column.cat.codes if categorical else column, float)
 
 
 @attrs.frozen(eq=False)

@@ -18,11 +18,12 @@ from .sampler import Sampler
 
 @attrs.frozen(eq=False)
 class ForestProducts(ex.Products):
-    """Leaves out no term, so it is only for models whose terms have no `multiplier`."""
+    """Only for models whose terms have no `multiplier`."""
 
     sampler: Sampler
     reader: Reader
     exposures: Collection[str]
+    mains: bool = True
 
     @property
     def linear(self) -> bool:
@@ -37,10 +38,17 @@ class ForestProducts(ex.Products):
         owners: list[str | None] = [None, None]
         for term in self.sampler.encoding.terms:
             sides = {name in self.exposures for name in term.columns}
-            if len(sides) > 1 or term.wave and (term.wave.column in self.exposures or False in sides):
+            if (
+                len(sides) > 1
+                or term.wave
+                and (term.wave.column in self.exposures or False in sides)
+            ):
                 return None
             owners += [term.wave.column] * term.trees if term.wave else []
         return owners
+
+    def interactions(self) -> "ForestProducts":
+        return attrs.evolve(self, mains=False)
 
     def exposure_factors(self, rows: pd.DataFrame) -> Callable[[int], Floats]:
         return self._factors(rows, 0)
@@ -58,7 +66,9 @@ class ForestProducts(ex.Products):
             leaves = (reader.stored.sizes[draw].sum() + reader.terms["last"][-1]) // 2
             most = len(owners) if owners else 2 + leaves
             out = np.empty((most, inputs.multipliers.shape[1]), np.float32)
-            count = write_factors(reader, draw, side, inputs, layout.new_scratch(inputs), out)
+            count = write_factors(
+                reader, draw, side, self.mains, inputs, layout.new_scratch(inputs), out
+            )
             return out[:count, : len(rows)]
 
         return factors

@@ -43,16 +43,23 @@ class Sampler:
         generators = [context.rng(f"chain {number}") for number in range(model.chains)]
         chains = tuple(Chain(plant(encoding, rng), rng) for rng in generators)
         schedule = Schedule.first(model, terms, len(study))
-        return cls(encoding, encoding.encode(study.table), outcome, centre, spread, schedule, chains)
+        return cls(
+            encoding, encoding.encode(study.table), outcome, centre, spread, schedule, chains
+        )
 
     def start(self, context: ex.Context) -> tuple["Sampler", Stored]:
         """Warm up and keep the first draws, chain after chain."""
         sampler, stores = self._run(self.schedule.warmup, self.schedule.draws, "Sampling", context)
         return sampler, join(stores)
 
-    def resume(self, stored: Stored, schedule: Schedule, context: ex.Context) -> tuple["Sampler", Stored]:
+    def resume(
+        self, stored: Stored, schedule: Schedule, context: ex.Context
+    ) -> tuple["Sampler", Stored]:
         """Follow a longer schedule, keeping those of the stored draws that it still wants."""
-        before, title = self.schedule, f"Not yet converged: sampling on to {schedule.sweeps:,} sweeps"
+        before, title = (
+            self.schedule,
+            f"Not yet converged: sampling on to {schedule.sweeps:,} sweeps",
+        )
         new = (schedule.sweeps - before.sweeps) // schedule.thin
         back = np.arange(schedule.draws - new) * (schedule.thin // before.thin)
         sampler, stores = attrs.evolve(self, schedule=schedule)._run(0, new, title, context)

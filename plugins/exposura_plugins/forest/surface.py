@@ -14,7 +14,7 @@ import exposura as ex
 from .encoding import numbers
 from .kernels import layout
 from .kernels.layout import Doubles, Inputs, Stored
-from .kernels.prediction import Reader, add_terms
+from .kernels.prediction import Reader, Request, add_terms
 from .model import ForestModel
 from .products import ForestProducts
 from .sampler import Sampler
@@ -58,39 +58,49 @@ class ForestSurface(ex.Surface):
 
     def linear_predictor(self, rows: pd.DataFrame) -> Doubles:
         """Draws x rows of the mean before any link."""
-        values = self.sum_of(range(len(self.sampler.encoding.terms)), rows)
+        values = self._sum_of_trees(rows)
         values += self.sampler.centre
         return values
 
     def difference(self, rows: pd.DataFrame, reference: pd.DataFrame) -> Doubles:
-        """Without a link, terms that see no difference between the tables cancel."""
+        """Without a link, the trees that see no difference between the two tables cancel."""
         if self.sampler.outcome.probit:
             return self.predict(rows) - self.predict(reference)
         changed = {name for name in rows.columns if not rows[name].equals(reference[name])}
-        terms = [
-            number
-            for number, term in enumerate(self.sampler.encoding.terms)
-            if term.multiplier or changed & {*term.columns, term.wave and term.wave.column}
-        ]
-        return self.sum_of(terms, rows) - self.sum_of(terms, reference)
+        values = self._sum_of_trees(rows, changed)
+        values -= self._sum_of_trees(reference, changed)
+        return values
 
     def products(self, exposures: Collection[str]) -> ex.Products | None:
         if any(term.multiplier for term in self.sampler.encoding.terms):
             return None
         return ForestProducts(self.sampler, self._reader(), exposures)
 
-    def sum_of(self, terms: Sequence[int], rows: pd.DataFrame) -> Doubles:
-        """Draws x rows of the sum of some terms, by their position, in the outcome's units."""
-        values, chosen = np.empty((len(self.stored.noise), len(rows))), np.array(terms, np.int64)
-        encoding, reader = self.sampler.encoding, self._reader()
-        level = {name for name in encoding.rulers if len(rows) and np.ptp(numbers(rows[name])) == 0}
-        flags = np.array([level.issuperset(encoding.terms[k].columns) for k in chosen], np.int64)
+    def _sum_of_trees(self, rows: pd.DataFrame, using: Collection[str] | None = None) -> Doubles:
+        """Draws x rows in the outcome's units: all trees, or those that may use some columns."""
+        values, reader = np.empty((len(self.stored.noise), len(rows))), self._reader()
+        request = self._request(rows, using)
         for block, inputs in self._blocks(rows):
-            wide, out = layout.new_scratch(inputs), layout.padded(len(values), inputs.rows, np.float32)
+            wide, out = (
+                layout.new_scratch(inputs),
+                layout.padded(len(values), inputs.rows, np.float32),
+            )
             narrow = wide._replace(weights=wide.weights[:, :1].copy(), sides=wide.sides[:1])
-            add_terms(reader, chosen, flags, inputs, (wide, narrow), out)
-            np.multiply(out[:, : inputs.rows], np.float64(self.sampler.spread), out=values[:, block])
+            add_terms(reader, request, inputs, (wide, narrow), out)
+            np.multiply(
+                out[:, : inputs.rows], np.float64(self.sampler.spread), out=values[:, block]
+            )
         return values
+
+    def _request(self, rows: pd.DataFrame, using: Collection[str] | None) -> Request:
+        terms, names = self.sampler.encoding.terms, self.sampler.encoding.rulers
+        level = {name for name in names if len(rows) and np.ptp(numbers(rows[name])) == 0}
+        whole = [using is None or t.multiplier or t.wave and t.wave.column in using for t in terms]
+        return Request(
+            whole=np.array(list(map(bool, whole))),
+            columns=np.array([name in (using or ()) for name in names], bool),
+            level=np.array([level.issuperset(term.columns) for term in terms]),
+        )
 
     def _reader(self) -> Reader:
         terms, tree = self.sampler.chains[0].forest.terms, np.zeros(layout.HEAP, layout.NODE)

@@ -7,6 +7,8 @@ import pandas as pd
 from attrs.validators import ge, gt, lt, optional
 from numpy.typing import ArrayLike
 
+import exposura as ex
+
 
 @attrs.frozen
 class Wave:
@@ -37,13 +39,15 @@ class Term:
         learn_scale: Make `scale` the median of a half-Cauchy prior instead.
         largest_scale: Where that prior is cut off.
         sparse: Learn which columns matter, through a Dirichlet prior on choosing them.
+        concentration: That prior's parameter for each column. By default it is learnt, which can
+            shut a column out altogether; 1 never does, and mixes better.
         base, power: A node at depth d splits with prior probability base * (1 + d)^-power.
         bandwidth: The mean of the exponential prior on a soft tree's bandwidth, in normal scores.
         least_bandwidth: Added to that.
         proposals: Metropolis proposals per tree and sweep.
     """
 
-    columns: tuple[str, ...] = attrs.field(converter=tuple)
+    columns: tuple[str, ...] = attrs.field(converter=ex.settings.as_names)
     trees: int = attrs.field(default=50, validator=ge(1))
     soft: bool = False
     multiplier: Callable[[pd.DataFrame], ArrayLike] | None = None
@@ -52,6 +56,7 @@ class Term:
     learn_scale: bool = False
     largest_scale: float | None = attrs.field(default=None, validator=optional(gt(0)))
     sparse: bool = False
+    concentration: float | None = attrs.field(default=None, validator=optional(gt(0)))
     base: float = attrs.field(default=0.95, validator=[gt(0), lt(1)])
     power: float = attrs.field(default=2.0, validator=ge(0))
     bandwidth: float = attrs.field(default=0.3, validator=gt(0))

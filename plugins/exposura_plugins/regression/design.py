@@ -15,7 +15,7 @@ Array = NDArray[np.float64]
 
 @attrs.frozen
 class Basis:
-    """One column as powers of its standardised value, or as an indicator per level but the first."""
+    """One column as powers of its standardised value, or as indicators of its later levels."""
 
     name: str
     centre: float = 0.0
@@ -27,7 +27,9 @@ class Basis:
         if not study.columns[name].numeric:
             return cls(name)
         values = study.table[name]
-        return cls(name, values.mean(), values.std() or 1.0, max(min(degree, values.nunique() - 1), 1))
+        return cls(
+            name, values.mean(), values.std() or 1.0, max(min(degree, values.nunique() - 1), 1)
+        )
 
     def expand(self, rows: pd.DataFrame) -> Array:
         values = rows[self.name]
@@ -45,7 +47,9 @@ class Design:
     products: tuple[tuple[str, str], ...]
 
     @classmethod
-    def of(cls, study: ex.Study, degree: int, modifiers: Sequence[str], interactions: bool) -> "Design":
+    def of(
+        cls, study: ex.Study, degree: int, modifiers: Sequence[str], interactions: bool
+    ) -> "Design":
         bases = [Basis.of(study, name, degree) for name in study.exposures]
         bases += [Basis.of(study, name) for name in study.covariates]
         products = list(itertools.product(study.exposures, modifiers))

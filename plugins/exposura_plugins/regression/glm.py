@@ -59,7 +59,9 @@ class GLM(ex.OutcomeModel):
     def check(self, study: ex.Study) -> None:
         ex.require_known(self.modifiers, study.covariates, "covariate among `modifiers`:")
         if (width := self._design(study).matrix(study.table.iloc[:1]).shape[1]) >= len(study):
-            raise ex.InputError(f"`glm` would have {width} coefficients for only {len(study)} rows.")
+            raise ex.InputError(
+                f"`glm` would have {width} coefficients for only {len(study)} rows."
+            )
 
     def _design(self, study: ex.Study) -> Design:
         return Design.of(study, self.degree, self.modifiers, self.interactions)
@@ -111,5 +113,5 @@ def _logistic(matrix: Array, outcome: Array, draws: int, rng: np.random.Generato
         best += step
         if step @ curvature @ step < 1e-10:
             break
-    covariance = np.linalg.inv(curvature)
+    covariance = np.linalg.inv(curvature).astype(float)
     return np.vstack([best, best + _student(covariance, len(matrix), draws, rng)])

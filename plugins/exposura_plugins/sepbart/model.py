@@ -22,22 +22,24 @@ class SepBART(ForestModel):
         modifier_trees: The size of each h_j.
         exposure_scale, modifier_scale: The largest prior SD of g and of each h_j, in SDs of the
             outcome or on the probit scale.
-        least_bandwidth: How smooth g and h_j must be, in normal scores of the exposures; 0 allows steps.
+        least_bandwidth: How smooth g and h_j must be, in normal scores; 0 allows steps.
         length_scale: The typical distance over which h_j changes, in normal scores of the modifier.
         sparse: Learn which columns each forest needs.
+        concentration: Of that Dirichlet prior. Less is sparser; 0 learns it, as the paper does.
     """
 
     name = "sepbart"
 
     modifiers: tuple[str, ...] | None = ex.settings.names()
     covariate_trees: int = ex.settings.count(50)
-    exposure_trees: int = ex.settings.count(200)
-    modifier_trees: int = ex.settings.count(50)
+    exposure_trees: int = ex.settings.count(600)
+    modifier_trees: int = ex.settings.count(40)
     exposure_scale: float = ex.settings.number(1.0)
     modifier_scale: float = ex.settings.number(0.5)
     least_bandwidth: float = ex.settings.number(0.16, or_equal=True)
     length_scale: float = ex.settings.number(1.0)
     sparse: bool = ex.settings.flag(True)
+    concentration: float = ex.settings.number(1.0, or_equal=True)
 
     def effect_modifiers(self, study: ex.Study) -> Collection[str]:
         return study.covariates if self.modifiers is None else self.modifiers
@@ -46,7 +48,15 @@ class SepBART(ForestModel):
         ex.require_known(self.modifiers or (), study.covariates, "covariate among `modifiers`:")
 
     def terms(self, study: ex.Study) -> list[Term]:
-        f = Term(study.covariates, self.covariate_trees, soft=True, scale=1.0, learn_scale=True, sparse=self.sparse)
+        f = Term(
+            study.covariates,
+            self.covariate_trees,
+            soft=True,
+            scale=1.0,
+            learn_scale=True,
+            sparse=self.sparse,
+            concentration=self.concentration or None,
+        )
         g = attrs.evolve(
             f,
             columns=study.exposures,
@@ -54,7 +64,9 @@ class SepBART(ForestModel):
             largest_scale=self.exposure_scale,
             least_bandwidth=self.least_bandwidth,
         )
-        h = attrs.evolve(g, trees=self.modifier_trees, scale=0.15, largest_scale=self.modifier_scale)
+        h = attrs.evolve(
+            g, trees=self.modifier_trees, scale=0.15, largest_scale=self.modifier_scale
+        )
         waves = [Wave(name, self.length_scale) for name in self.effect_modifiers(study)]
         return [f, g, *(attrs.evolve(h, wave=wave) for wave in waves)]
 

@@ -36,7 +36,9 @@ class SepBARTSurface(ForestSurface):
 
     def parts(self, rows: pd.DataFrame) -> Parts:
         study, rows = self.study, self.study.conform(rows)
-        anchor = study.conform(pd.DataFrame({n: [study.typical(n)] * len(rows) for n in rows}))
+        anchor = study.conform(
+            pd.DataFrame({n: [study.typical(n)] * len(rows) for n in study.predictors})
+        )
 
         def mean_with(observed: Iterable[str]) -> Array:
             return self.linear_predictor(anchor.assign(**{n: rows[n].array for n in observed}))

@@ -18,7 +18,7 @@ class TsBART(SingleForest):
 
     name = "tsbart"
 
-    trees: int = ex.settings.count(100)
+    trees: int = ex.settings.count(100, least=2)
     sparse: bool = ex.settings.flag(True)
     smooth: str | None = ex.settings.text()
 
@@ -26,12 +26,10 @@ class TsBART(SingleForest):
         continuous = [name for name in study.predictors if study.columns[name].kind == "continuous"]
         smooth = self.smooth or (*continuous, *study.exposures)[0]
         others = [name for name in study.predictors if name != smooth]
-        shared = {"soft": True, "learn_scale": True, "sparse": self.sparse}
-        # The second term spares the cosines from having to imitate a constant.
-        return [
-            Term(others, self.trees - self.trees // 2, wave=Wave(smooth), **shared),
-            *([Term(others, self.trees // 2, **shared)] if self.trees > 1 else []),
-        ]
+        half = self.trees // 2
+        level = Term(others, half, soft=True, learn_scale=True, sparse=self.sparse)
+        # The cosines are centred, so what does not change with `smooth` needs trees of its own.
+        return [level, attrs.evolve(level, trees=self.trees - half, wave=Wave(smooth))]
 
 
 @ex.hookimpl

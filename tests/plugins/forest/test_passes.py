@@ -44,7 +44,11 @@ def test_cosine():
 
 
 def test_subsets_agree_and_are_all_equally_likely():
-    sides, signs, within = np.empty(ROWS, np.uint8), np.empty(ROWS, np.float32), compiled(passes.in_subset)
+    sides, signs, within = (
+        np.empty(ROWS, np.uint8),
+        np.empty(ROWS, np.float32),
+        compiled(passes.in_subset),
+    )
     compiled(passes.subset_sides)(BINS, 0xDEADBEEF, sides)
     compiled(passes.signs)(BINS, 0xDEADBEEF, B, signs)
     inside = np.array([within(0xDEADBEEF, level) for level in range(256)])[BINS]

@@ -2,12 +2,12 @@
 
 import itertools
 
-import naive_forest as naive
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
 
+import naive_forest as naive
 from exposura_plugins.forest import Term, Wave
 from exposura_plugins.forest.encoding import Encoding
 
@@ -39,16 +39,26 @@ def test_without_data_it_draws_from_the_prior(name):
     encoding, found, expected = Encoding.of(terms, table), [], []
     for _ in range(1500):
         chain, stored = chain.run(inputs, outcome, 300, 300, naive.ignore)
-        forest, drawn = chain.forest, [naive.draw_term(term, encoding, table, rng) for term in terms]
+        forest, drawn = (
+            chain.forest,
+            [naive.draw_term(term, encoding, table, rng) for term in terms],
+        )
         tree = naive.unpack(stored, encoding.encode(table), [False] * len(forest.trees))[0][0]
         values = naive.surface_of(terms, table, chain, stored).predict(table[:4])[0]
         first, truth = forest.terms[0], sum(values for values, _ in drawn)
         found.append(
-            [naive.count_leaves(tree), forest.shapes["bandwidth"][0], first["scale"], first["length"]]
+            [
+                naive.count_leaves(tree),
+                forest.shapes["bandwidth"][0],
+                first["scale"],
+                first["length"],
+            ]
             + [forest.preferences[0, 0] / forest.preferences[0, -1], stored.noise[0]]
             + [values[0], values[1] - values[3]]
         )
-        expected.append([*drawn[0][1].values(), naive.draw_noise(rng), truth[0], truth[1] - truth[3]])
+        expected.append(
+            [*drawn[0][1].values(), naive.draw_noise(rng), truth[0], truth[1] - truth[3]]
+        )
     assert stats.ks_2samp(np.round(found, 3), np.round(expected, 3)).pvalue.min() > LEVEL
 
 
@@ -82,7 +92,10 @@ def test_one_hard_tree_matches_exact_enumeration():
             means += weight * shared @ np.linalg.solve(covariance, y)
     chain, inputs, outcome = naive.start([term], table, y, np.random.default_rng(1))
     chain, stored = chain.run(inputs, outcome, 2_000_000, 20, naive.ignore)
-    values, total = naive.surface_of([term], table, chain, stored).predict(table), sum(exact.values())
+    values, total = (
+        naive.surface_of([term], table, chain, stored).predict(table),
+        sum(exact.values()),
+    )
     steps = np.diff(values[:, ::4]) != 0
     for cuts, weight in exact.items():
         seen = (steps == [0 in cuts, 1 in cuts]).all(axis=1).mean()
@@ -104,7 +117,9 @@ def test_simulation_based_calibration(name, probit):
         chain, _ = chain.run(inputs, outcome, 500, 0, naive.ignore)
         chain, stored = chain.run(inputs, outcome, 19 * 100, 100, naive.ignore)
         values = np.vstack([truth, naive.surface_of(terms, table, chain, stored).predict(table)])
-        fit = stats.norm.logcdf(np.sign(y) * values[:, :20]) if probit else (values[:, :20] - y) ** 2
+        fit = (
+            stats.norm.logcdf(np.sign(y) * values[:, :20]) if probit else (values[:, :20] - y) ** 2
+        )
         summaries = [values[:, 0], values[:, 22], values[:, 1] - values[:, 2], fit.sum(axis=1)]
         summaries += [values.std(axis=1), np.r_[noise, stored.noise]]
         untied = np.round(summaries, 4) + 1e-7 * rng.random((6, 20))

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import linear_table
 
 import exposura as ex
 from exposura_plugins.bart import BART
 from exposura_plugins.forest.kernels import compiling
+from helpers import linear_table
 
 
 def test_extending_keeps_evenly_spaced_draws_of_the_same_chains():

@@ -69,7 +69,7 @@ def _settle(outcome: Future[Any], function: Callable[..., Any], arguments: tuple
         outcome.set_exception(error)
 
 
-class _FirstCompilation(event.Listener):
+class _FirstCompilation(event.Listener):  # type: ignore[misc]
     def __init__(self, say: Callable[[str], None]) -> None:
         self._say = say
         self._said = False

@@ -86,7 +86,9 @@ def try_move(
     if was_split:  # give both leaves one value, so that rows can change sides
         change = np.float64(tree[left].value - tree[left + 1].value)
         right = (left + 1, left + 1, left + 1)
-        masks.shift_leaves(visit.members, right, (change, change, change), visit.residual, multiplier)
+        masks.shift_leaves(
+            visit.members, right, (change, change, change), visit.residual, multiplier
+        )
         tree[node].value = tree[left].value
     masks.relabel(visit.members, node, was_split, bins, cut, splits)
     moves.apply(tree, move)

@@ -16,6 +16,8 @@ Integers: TypeAlias = NDArray[np.int64]
 Record: TypeAlias = Any  # one element of a structured array, whose fields numba makes attributes
 Records: TypeAlias = Any
 
+as_int: Any = np.int64  # inside a kernel, `int` would leave a narrow integer narrow
+
 ROOT = 1
 LEAF = -1  # the `column` of a node that does not split
 NONE = -1
@@ -40,6 +42,7 @@ TERM = np.dtype(
         ("proposals", "i8"),
         ("soft", "?"),
         ("sparse", "?"),
+        ("learn_concentration", "?"),
         ("learn_scale", "?"),
         ("log_split", "f8", (MAX_DEPTH,)),  # log prior odds of splitting a leaf, by depth
         ("typical_bandwidth", "f8"),
@@ -49,7 +52,7 @@ TERM = np.dtype(
         ("typical_length", "f8"),
         ("scale", "f8"),  # prior SD of one leaf
         ("length", "f8"),
-        ("concentration", "f8"),
+        ("concentration", "f8"),  # of the Dirichlet prior, for each column
     ],
     align=True,
 )

@@ -9,7 +9,19 @@ import numpy as np
 
 from . import passes
 from .compiling import inlined, kernel
-from .layout import LEAF, NONE, SOFT_CUTS, SOFT_REACH, Bytes, Floats, Inputs, Record, Records, Scratch
+from .layout import (
+    LEAF,
+    NONE,
+    SOFT_CUTS,
+    SOFT_REACH,
+    Bytes,
+    Floats,
+    Inputs,
+    Record,
+    Records,
+    Scratch,
+    as_int,
+)
 
 
 @kernel
@@ -26,7 +38,7 @@ def hard_rule(inputs: Inputs, column: int, cut: int, sides: Bytes) -> tuple[Byte
     if inputs.levels[column]:
         passes.subset_sides(inputs.bins[column, : sides.size], cut, sides)
         return sides, 0
-    return inputs.bins[column], np.int64(cut)
+    return inputs.bins[column], as_int(cut)
 
 
 @kernel

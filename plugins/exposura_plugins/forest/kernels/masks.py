@@ -34,7 +34,7 @@ def leaf_totals(
             a += value if members[i] == first else F(0)
             b += value if members[i] == second else F(0)
             c += value if members[i] == third else F(0)
-        one, two, three = one + a, two + b, three + c
+        one, two, three = one + float(a), two + float(b), three + float(c)
     return one, two, three
 
 
@@ -53,7 +53,7 @@ def left_totals(
             square = times(times(F(1), multiplier, i), multiplier, i)
             a += value if inside else F(0)
             b += square if inside else F(0)
-        total, size = total + a, size + b
+        total, size = total + float(a), size + float(b)
     return total, size
 
 
@@ -83,7 +83,9 @@ def mark_leaf(members: Bytes, leaf: int, weights: Floats) -> None:
 
 
 @inlined
-def relabel(members: Bytes, node: int, was_split: bool, bins: Bytes, cut: int, splits: bool) -> None:
+def relabel(
+    members: Bytes, node: int, was_split: bool, bins: Bytes, cut: int, splits: bool
+) -> None:
     """Send the rows of a leaf, or of a twig's two leaves, to the node itself or to its children."""
     either, old = U(was_split), U(2 * node + 1 if was_split else node)
     left, right = (U(2 * node), U(2 * node + 1)) if splits else (U(node), U(node))

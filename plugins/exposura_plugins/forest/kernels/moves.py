@@ -11,7 +11,18 @@ import numpy as np
 from numpy.random import Generator
 
 from .compiling import inlined
-from .layout import LEAF, MAX_DEPTH, MAX_LEAVES, ROOT, SOFT_CUTS, Doubles, Inputs, Record, Records
+from .layout import (
+    LEAF,
+    MAX_DEPTH,
+    MAX_LEAVES,
+    ROOT,
+    SOFT_CUTS,
+    Doubles,
+    Inputs,
+    Record,
+    Records,
+    as_int,
+)
 from .passes import in_subset
 
 GROW = PRUNE = 0.35
@@ -110,7 +121,9 @@ def count_cuts(term: Record, inputs: Inputs, column: int) -> int:
 
 
 @inlined
-def draw_rule(term: Record, preferences: Doubles, inputs: Inputs, rng: Generator) -> tuple[int, int]:
+def draw_rule(
+    term: Record, preferences: Doubles, inputs: Inputs, rng: Generator
+) -> tuple[int, int]:
     level, column = rng.random() * preferences[-1], 0
     for other in range(len(preferences) - 1):
         column += preferences[other] <= level
@@ -127,10 +140,10 @@ def growth_odds(term: Record, node: int, leaves_before: int, twigs_after: int) -
 
 @inlined
 def nudge(tree: Records, node: int, term: Record, inputs: Inputs, rng: Generator) -> Move:
-    column = np.int64(tree[node].column)
+    column = as_int(tree[node].column)
     cuts = count_cuts(term, inputs, column)
     step = 1 + pick(max(cuts >> (2 + pick(4, rng)), 1), rng)
-    cut = np.int64(tree[node].cut) + (step if rng.random() < 0.5 else -step)
+    cut = as_int(tree[node].cut) + (step if rng.random() < 0.5 else -step)
     possible = inputs.levels[column] == 0 and 0 <= cut < cuts
     return Move(node if possible else IMPOSSIBLE, column, cut, 0.0)
 
@@ -168,7 +181,7 @@ def propose(
 def apply(tree: Records, move: Move) -> Move:
     """Make the move, and return the one that undoes it."""
     node = tree[move.node]
-    undo = Move(move.node, np.int64(node.column), np.int64(node.cut), -move.log_odds)
+    undo = Move(move.node, as_int(node.column), as_int(node.cut), -move.log_odds)
     if node.column == LEAF:
         tree[2 * move.node].column = tree[2 * move.node + 1].column = LEAF
     node.column, node.cut = move.column, move.cut

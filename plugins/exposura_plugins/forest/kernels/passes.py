@@ -126,7 +126,7 @@ def dot(first: Floats, second: Floats) -> float:
         part = F(0)
         for i in block(start, first.size):
             part += first[i] * second[i]
-        total += part
+        total += float(part)
     return total
 
 
@@ -138,7 +138,7 @@ def dot_two(first: Floats, second: Floats, shared: Floats) -> tuple[float, float
         for i in block(start, first.size):
             a += first[i] * shared[i]
             b += second[i] * shared[i]
-        one, two = one + a, two + b
+        one, two = one + float(a), two + float(b)
     return one, two
 
 
@@ -152,7 +152,8 @@ def pair_products(first: Floats, second: Floats, residual: Floats) -> tuple[floa
             a, b = first[i], second[i]
             p, q, r = p + a * a, q + a * b, r + b * b
             s, t = s + a * residual[i], t + b * residual[i]
-        aa, ab, bb, ar, br = aa + p, ab + q, bb + r, ar + s, br + t
+        aa, ab, bb = aa + float(p), ab + float(q), bb + float(r)
+        ar, br = ar + float(s), br + float(t)
     return aa, ab, bb, ar, br
 
 

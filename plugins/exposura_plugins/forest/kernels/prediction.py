@@ -3,10 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from . import passes
-from .compiling import entry, kernel
-from .layout import NONE, Floats, Inputs, Integers, Record, Records, Scratch, Stored
+from .compiling import entry, inlined, kernel
+from .layout import LEAF, NONE, Floats, Inputs, Integers, Record, Records, Scratch, Stored
 from .leaves import add_tree, multiply, root_row, weigh_leaves
 from .storage import read_tree
 
@@ -21,59 +22,76 @@ class Reader(NamedTuple):
     no_shape: Records
 
 
-@kernel
+class Request(NamedTuple):
+    """Which trees to add up: all of the `whole` terms, and any other that splits on `columns`."""
+
+    whole: NDArray[np.bool_]
+    columns: NDArray[np.bool_]
+    level: NDArray[np.bool_]  # the terms whose columns are the same in all rows
+
+
+@inlined
 def shape_of(reader: Reader, draw: int, index: int) -> Record:
     shapes = reader.stored.shapes
     return shapes[draw, index] if shapes.shape[1] else reader.no_shape[0]
 
 
+@inlined
+def splits_on(stored: Stored, start: int, stop: int, columns: NDArray[np.bool_]) -> bool:
+    for position in range(start, stop):  # noqa: SIM110 (numba has no generator expressions)
+        if stored.columns[position] != LEAF and columns[stored.columns[position]]:
+            return True
+    return False
+
+
+@inlined
+def level_value(tree: Records, bandwidth: float, inputs: Inputs, narrow: Scratch) -> float:
+    """A tree's value in the first row; `narrow` is one row wide."""
+    narrow.weights[0, 0], value = 1, 0.0
+    for slot in range(weigh_leaves(tree, bandwidth, 0, inputs, narrow)):
+        value += tree[narrow.leaves[slot].node].value * narrow.weights[narrow.leaves[slot].row, 0]
+    return value
+
+
 @kernel
 def add_term(
-    reader: Reader, draw: int, number: int, inputs: Inputs, scratch: Scratch, out: Floats
+    reader: Reader,
+    draw: int,
+    number: int,
+    request: Request,
+    inputs: Inputs,
+    scratches: tuple[Scratch, Scratch],
+    out: Floats,
 ) -> None:
-    term, position = reader.terms[number], reader.starts[draw, number]
-    passes.copy(inputs.multipliers[term.multiplier], scratch.weights[0])
-    for index in range(term.first, term.last):
-        position, shape = read_tree(reader.stored, position, reader.tree), shape_of(reader, draw, index)
-        root = root_row(term, shape, inputs, scratch.weights, np.int64(0))
-        leaves = scratch.leaves[: weigh_leaves(reader.tree, shape.bandwidth, root, inputs, scratch)]
-        add_tree(out, 1.0, reader.tree, leaves, scratch.weights)
-
-
-@kernel
-def add_level_term(
-    reader: Reader, draw: int, number: int, inputs: Inputs, scratches: tuple[Scratch, Scratch], out: Floats
-) -> None:
-    """Add a term whose columns are the same in all rows: each tree is then one number."""
     (wide, narrow), term, tree = scratches, reader.terms[number], reader.tree
-    position, multiplier, total = reader.starts[draw, number], inputs.multipliers[term.multiplier], 0.0
-    passes.fill(narrow.weights[0], 1.0)
+    stop, weights, constant = reader.starts[draw, number], wide.weights, 0.0
+    passes.copy(inputs.multipliers[term.multiplier], weights[0])
     for index in range(term.first, term.last):
-        position, shape = read_tree(reader.stored, position, tree), shape_of(reader, draw, index)
-        leaves, value = narrow.leaves[: weigh_leaves(tree, shape.bandwidth, np.int64(0), inputs, narrow)], 0.0
-        for slot in range(len(leaves)):
-            value += tree[leaves[slot].node].value * narrow.weights[leaves[slot].row, 0]
-        if term.wave == NONE:
-            total += value
+        start, stop = stop, read_tree(reader.stored, stop, tree)
+        if not request.whole[number] and not splits_on(reader.stored, start, stop, request.columns):
+            continue
+        shape = shape_of(reader, draw, index)
+        if not request.level[number]:
+            root = root_row(term, shape, inputs, weights, 0)
+            leaves = wide.leaves[: weigh_leaves(tree, shape.bandwidth, root, inputs, wide)]
+            add_tree(out, 1.0, tree, leaves, weights)
+        elif term.wave == NONE:
+            constant += level_value(tree, shape.bandwidth, inputs, narrow)
         else:
-            multiply(term, shape, inputs, multiplier, wide.weights[0])
-            passes.add(out, value, wide.weights[0])
-    passes.add(out, total, multiplier)
+            multiply(term, shape, inputs, weights[0], weights[1])
+            passes.add(out, level_value(tree, shape.bandwidth, inputs, narrow), weights[1])
+    passes.add(out, constant, weights[0])
 
 
 @entry
 def add_terms(
     reader: Reader,
-    chosen: Integers,
-    level: Integers,
+    request: Request,
     inputs: Inputs,
     scratches: tuple[Scratch, Scratch],
     out: Floats,
 ) -> None:
-    """Add the `chosen` terms to `out`, draws x rows. Those flagged `level` take the short way."""
+    """Add the requested trees to `out`, draws x rows."""
     for draw in range(len(out)):
-        for k in range(len(chosen)):
-            if level[k]:
-                add_level_term(reader, draw, chosen[k], inputs, scratches, out[draw])
-            else:
-                add_term(reader, draw, chosen[k], inputs, scratches[0], out[draw])
+        for number in range(len(reader.terms)):
+            add_term(reader, draw, number, request, inputs, scratches, out[draw])

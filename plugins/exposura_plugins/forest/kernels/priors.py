@@ -92,31 +92,31 @@ def count_splits(forest: Forest, term: Record, scratch: Scratch) -> None:
 
 
 @kernel
-def concentration_density(concentration: float, tally: Doubles, columns: int) -> float:
-    """The log density of log(a), where a / (a + columns) is Beta(1/2, 1), given the splits."""
-    share, splits, density = concentration / columns, 0.0, 0.0
+def concentration_density(each: float, tally: Doubles, columns: int) -> float:
+    """The log density of log(each), where each / (each + 1) is Beta(1/2, 1), given the splits."""
+    splits, density = 0.0, 0.0
     for column in range(len(tally)):
         splits += tally[column]
-        density += math.lgamma(share + tally[column]) - math.lgamma(share)
-    density += math.lgamma(concentration) - math.lgamma(concentration + splits)
-    return density + 0.5 * np.log(share) - 1.5 * np.log1p(share)
+        density += math.lgamma(each + tally[column]) - math.lgamma(each)
+    density += math.lgamma(each * columns) - math.lgamma(each * columns + splits)
+    return density + 0.5 * np.log(each) - 1.5 * np.log1p(each)
 
 
 @kernel
 def update_preferences(forest: Forest, index: int, scratch: Scratch, rng: Generator) -> None:
     """The Dirichlet sparsity prior: its concentration, then the probabilities given that."""
-    term, allowed, columns = forest.terms[index], forest.allowed[index], 0
+    term, allowed, tally, columns = forest.terms[index], forest.allowed[index], scratch.tally, 0
     for column in range(len(allowed)):
         columns += allowed[column]
     count_splits(forest, term, scratch)
-    tally = scratch.tally
-    rival = term.concentration * np.exp(2 * rng.standard_normal())
-    log_odds = concentration_density(rival, tally, columns)
-    if accepts(log_odds - concentration_density(term.concentration, tally, columns), rng):
-        term.concentration = rival
+    if term.learn_concentration:
+        rival = term.concentration * np.exp(2 * rng.standard_normal())
+        log_odds = concentration_density(rival, tally, columns)
+        if accepts(log_odds - concentration_density(term.concentration, tally, columns), rng):
+            term.concentration = rival
     largest = -np.inf
     for column in range(len(allowed)):  # gamma draws of a tiny shape underflow, so take their logs
-        shape = term.concentration / columns + tally[column]
+        shape = term.concentration + tally[column]
         draw = np.log(rng.standard_gamma(shape + 1)) - rng.standard_exponential() / shape
         tally[column] = draw if allowed[column] else -np.inf
         largest = max(largest, tally[column])

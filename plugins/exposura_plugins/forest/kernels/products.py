@@ -5,8 +5,6 @@ and a covariate factor. A tree that splits on only one side is a single product.
 the trees that depend on exposures alone, and product 1 those that depend on covariates alone.
 """
 
-import numpy as np
-
 from . import passes
 from .compiling import entry, kernel
 from .layout import LEAF, NONE, ROOT, Floats, Inputs, Record, Records, Scratch
@@ -18,7 +16,7 @@ from .storage import next_node, read_tree
 @kernel
 def sides_split(tree: Records, inputs: Inputs) -> tuple[bool, bool]:
     """Whether a tree splits on this side's columns, and on the other side's."""
-    here, there, node = False, False, np.int64(ROOT)
+    here, there, node = False, False, ROOT
     while node:
         if tree[node].column != LEAF:
             here |= inputs.cuts[tree[node].column] != NONE
@@ -40,7 +38,7 @@ def write_tree(
     here, there = splits_here or wave_here, splits_there or (term.wave != NONE and not wave_here)
     if not here and (there or side):
         return count
-    root = root_row(term, shape, inputs, weights, np.int64(0)) if wave_here else 0
+    root = root_row(term, shape, inputs, weights, 0) if wave_here else 0
     if splits_there and not splits_here:
         passes.copy(weights[root], out[count])
         return count + 1
@@ -59,19 +57,25 @@ def write_tree(
 
 @entry
 def write_factors(
-    reader: Reader, draw: int, side: int, inputs: Inputs, scratch: Scratch, out: Floats
+    reader: Reader, draw: int, side: int, mains: bool, inputs: Inputs, scratch: Scratch, out: Floats
 ) -> int:
     """Fill `out` with the exposure (side 0) or covariate (side 1) factors, and count them.
 
-    `inputs.cuts` is NONE for the columns of the other side.
+    `inputs.cuts` is NONE for the columns of the other side. Without `mains`, terms that have
+    no wave are left out.
     """
     passes.fill(out[side], 0.0)
     passes.fill(out[1 - side], 1.0)
     passes.fill(scratch.weights[0], 1.0)
-    count, position = np.int64(2), reader.starts[draw, 0]
+    count = 2
     for number in range(len(reader.terms)):
-        term = reader.terms[number]
+        term, position = reader.terms[number], reader.starts[draw, number]
+        if term.wave == NONE and not mains:
+            continue
         for index in range(term.first, term.last):
-            position, shape = read_tree(reader.stored, position, reader.tree), shape_of(reader, draw, index)
+            position, shape = (
+                read_tree(reader.stored, position, reader.tree),
+                shape_of(reader, draw, index),
+            )
             count = write_tree(reader.tree, term, shape, side, inputs, scratch, out, count)
     return count

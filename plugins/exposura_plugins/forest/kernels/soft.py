@@ -11,7 +11,7 @@ from numpy.random import Generator
 
 from . import moves, passes
 from .compiling import kernel
-from .layout import LEAF, NONE, PULL, ROOT, Doubles, Floats, Inputs, Record, Records, Scratch
+from .layout import NONE, PULL, ROOT, Doubles, Floats, Inputs, Record, Records, Scratch, as_int
 from .leaves import add_tree, expand, free_row, root_row, weigh_leaves
 
 STRETCH, RETUNE = 0.15, 0.2  # the shares of proposals that change a bandwidth and a multiplier
@@ -157,7 +157,9 @@ def retune(shape: Record, term: Record, inputs: Inputs, rng: Generator) -> float
 
 
 @kernel
-def draw_values(visit: Visit, leaves: Records, pull: float, scratch: Scratch, rng: Generator) -> None:
+def draw_values(
+    visit: Visit, leaves: Records, pull: float, scratch: Scratch, rng: Generator
+) -> None:
     """Solve Lᵀ values = z + noise. A negative `pull` throws them across their mean."""
     evidence(visit, leaves, scratch)
     factor, solved, spread = scratch.factor, scratch.solved, np.sqrt((1 - pull**2) * visit.noise)
@@ -191,7 +193,7 @@ def update_tree(
     standing = Standing(leaves, root, evidence(visit, leaves, scratch))
     for _ in range(term.proposals):
         before, choice = (shape.bandwidth, shape.frequency, shape.phase, shape.subset), rng.random()
-        undo = moves.Move(ROOT, np.int64(tree[ROOT].column), np.int64(tree[ROOT].cut), 0.0)
+        undo = moves.Move(ROOT, as_int(tree[ROOT].column), as_int(tree[ROOT].cut), 0.0)
         if term.soft and choice < STRETCH:
             log_odds, start = stretch(shape, term, rng), (ROOT, standing.root)
         elif term.wave != NONE and choice > 1 - RETUNE:

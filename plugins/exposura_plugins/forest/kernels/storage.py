@@ -22,7 +22,7 @@ def write_draw(forest: Forest, stored: Stored, draw: int, position: int) -> int:
     for number in range(len(forest.terms)):
         start = position
         for index in range(forest.terms[number].first, forest.terms[number].last):
-            tree, node = forest.trees[index], np.int64(ROOT)
+            tree, node = forest.trees[index], ROOT
             while node:
                 bits = np.float32(tree[node].value).view(np.uint32)
                 stored.columns[position] = tree[node].column
@@ -38,7 +38,7 @@ def write_draw(forest: Forest, stored: Stored, draw: int, position: int) -> int:
 @kernel
 def read_tree(stored: Stored, position: int, tree: Records) -> int:
     """Unpack the tree at `position`; return where the next one starts."""
-    node = np.int64(ROOT)
+    node = ROOT
     while node:
         tree[node].column, tree[node].cut = stored.columns[position], stored.payloads[position]
         tree[node].value = np.uint32(stored.payloads[position]).view(np.float32)

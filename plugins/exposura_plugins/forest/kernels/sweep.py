@@ -1,6 +1,5 @@
 """The Gibbs sampler over a sum of terms."""
 
-import numpy as np
 from numpy.random import Generator
 
 from . import hard, likelihood, masks, passes, priors, soft
@@ -18,7 +17,9 @@ def is_plain(term: Record) -> bool:
 
 
 @kernel
-def mark_members(forest: Forest, index: int, leaves: Record, fitted: Fitted, scratch: Scratch) -> None:
+def mark_members(
+    forest: Forest, index: int, leaves: Record, fitted: Fitted, scratch: Scratch
+) -> None:
     """Record each row's leaf in a plain tree, and the size of every node."""
     tree = forest.trees[index]
     for slot in range(len(leaves)):
@@ -42,7 +43,7 @@ def rebuild(forest: Forest, inputs: Inputs, fitted: Fitted, scratch: Scratch) ->
         passes.copy(inputs.multipliers[term.multiplier], scratch.weights[0])
         for index in range(term.first, term.last):
             tree, shape = forest.trees[index], forest.shapes[index]
-            root = root_row(term, shape, inputs, scratch.weights, np.int64(0))
+            root = root_row(term, shape, inputs, scratch.weights, 0)
             leaves = scratch.leaves[: weigh_leaves(tree, shape.bandwidth, root, inputs, scratch)]
             add_tree(fit, 1.0, tree, leaves, scratch.weights)
             if is_plain(term):
@@ -64,7 +65,9 @@ def update_trees(
             shape = forest.shapes[index]
             soft.update_tree(overlapping, shape, term, preferences, inputs, scratch, rng)
             continue
-        visit = hard.Visit(tree, fitted.members[index], fitted.residual, scratch.totals, noise, ridge)
+        visit = hard.Visit(
+            tree, fitted.members[index], fitted.residual, scratch.totals, noise, ridge
+        )
         if term.multiplier:
             hard.update_tree(visit, term, preferences, inputs, scratch, multiplier, rng)
         else:
@@ -103,7 +106,7 @@ def run_sweeps(
 
     `schedule` is those three numbers. Returns how many draws and nodes were stored.
     """
-    (start, stop, thin), draws, nodes = schedule, np.int64(0), np.int64(0)
+    (start, stop, thin), draws, nodes = schedule, 0, 0
     for sweep in range(start, stop):
         if sweep % REBUILD_EVERY == 0:
             rebuild(forest, inputs, fitted, scratch)

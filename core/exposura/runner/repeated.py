@@ -1,0 +1,80 @@
+"""One analysis repeated over the levels of a column."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import attrs
+import pandas as pd
+
+from ..interfaces import Estimand
+from ..interventions import show
+from ..report import figures
+from .result import Report, Result, collect, distinct_names
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@attrs.frozen(eq=False, repr=False)
+class Repeated(Report):
+    """The levels' results in one table, with what the estimands make of them together.
+
+    Attributes:
+        by: The column.
+        levels: Each level's own result, with its fit and figures.
+    """
+
+    by: str
+    levels: Mapping[Any, Result]
+
+    @classmethod
+    def of(cls, by: str, levels: Mapping[Any, Result], notes: Sequence[str] = ()) -> "Repeated":
+        named = {f"{by} = {show(level, exact=True)}": result for level, result in levels.items()}
+        first = next(iter(levels.values()))
+        together = [
+            estimand.across(
+                {name: result.findings[k] for name, result in named.items()}, first.level
+            )
+            for k, estimand in enumerate(first.estimands)
+        ]
+        across, tables, drawings = collect(first.estimands, together)
+        parts = [r.table.assign(subgroup=_within(name, r.table)) for name, r in named.items()]
+        table = pd.concat([*parts, across] if len(across) else parts, ignore_index=True)
+        for key in dict.fromkeys(key for result in levels.values() for key in result.tables):
+            own = {name: r.tables[key] for name, r in named.items() if key in r.tables}
+            tables[key] = pd.concat(own, names=["level"]).reset_index(0).reset_index(drop=True)
+        joint = table[: sum(map(len, parts))].query("variable == '' and scale == 'difference'")
+        if len(joint):
+            tables["effects"], drawings["effects"] = joint.reset_index(drop=True), _draw_effects
+        notes = [*notes, *(f"{name}: {note}" for name, r in named.items() for note in r.notes)]
+        return cls(table, tables, drawings, tuple(notes), first.level, first.seed, by, levels)
+
+    def estimate(self, *estimands: Estimand | str | Mapping[str, Any]) -> "Repeated":
+        """Put new questions to every level's fit."""
+        return Repeated.of(
+            self.by, {level: r.estimate(*estimands) for level, r in self.levels.items()}
+        )
+
+    def write(self, folder: str | Path) -> None:
+        """Write the combined results, and each level's own in a folder inside."""
+        Report.write(self, folder)
+        names = distinct_names(f"{self.by} {show(level, exact=True)}" for level in self.levels)
+        for name, result in zip(names, self.levels.values(), strict=True):
+            result.write(Path(folder, name))
+
+
+def _within(level: str, table: pd.DataFrame) -> list[str]:
+    return [f"{level}, {subgroup}" if subgroup else level for subgroup in table["subgroup"]]
+
+
+def _draw_effects(table: pd.DataFrame) -> "Figure":
+    groups = table.groupby("label", sort=False)
+    figure, grid = figures.panels(
+        len(groups), "Effects by level", (4, 0.9 + 0.3 * groups.size().max())
+    )
+    for axes, (label, rows) in zip(grid, groups, strict=True):
+        figures.intervals(axes, rows, "subgroup")
+        axes.axvline(0, color="0.6", linewidth=0.6)
+        axes.set(title=figures.wrap(label), xlabel="Difference in mean outcome")
+    return figure

@@ -1,0 +1,75 @@
+"""The population's mean outcome at many settings of the exposures."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+import exposura as ex
+
+Array = NDArray[np.float64]
+PAIRS = 200_000  # settings x covariate rows, where every pair must be evaluated
+FEWEST_ROWS = 100
+
+
+def means_at(fit: ex.Fit, settings: pd.DataFrame, context: ex.Context) -> ex.Draws:
+    """One mean per row of `settings`, which holds a value for every exposure.
+
+    A surface that is linear in its products is averaged over all rows. Any other is averaged over a
+    random subset if the pairs would be too many, and its interval widens accordingly.
+    """
+
+    def reduce(member: ex.Member) -> tuple[Array, Array]:
+        study, products = member.study, member.surface.products(member.study.exposures)
+        most = (
+            len(study) if products and products.linear else max(PAIRS // len(settings), FEWEST_ROWS)
+        )
+        rows = np.sort(context.rng("rows").permutation(len(study))[:most])
+        if products is None:
+            return _by_prediction(member, rows, settings, context)
+        return _by_products(member, products, rows, settings, context)
+
+    return fit.pool(reduce)
+
+
+def _by_prediction(
+    member: ex.Member, rows: NDArray[np.intp], settings: pd.DataFrame, context: ex.Context
+) -> tuple[Array, Array]:
+    def sums(task: tuple[NDArray[np.intp], pd.DataFrame], _: ex.Context) -> Array:
+        block, points = task
+        covariates = member.study.table[list(member.study.covariates)].iloc[block]
+        drawn = member.surface.predict(points.merge(covariates, how="cross"))
+        drawn, weights = drawn.reshape(member.draws, len(points), -1), member.weights.of(rows=block)
+        both = np.stack([weights, np.ones_like(weights)], axis=-1).astype(float)
+        return (drawn @ both).T
+
+    blocks = np.array_split(rows, -(-len(rows) // 256))
+    batches = [settings.iloc[start : start + 8] for start in range(0, len(settings), 8)]
+    parts = context.map(sums, [(block, batch) for block in blocks for batch in batches], "Curves")
+    totals = sum(np.concatenate([next(parts) for _ in batches], axis=1) for _ in blocks)
+    list(parts)
+    weight = sum(member.weights.of(rows=block).sum(axis=1, dtype=float) for block in blocks)
+    return np.asarray(totals)[0] / weight, np.asarray(totals)[1] / len(rows)
+
+
+def _by_products(
+    member: ex.Member,
+    products: ex.Products,
+    rows: NDArray[np.intp],
+    settings: pd.DataFrame,
+    context: ex.Context,
+) -> tuple[Array, Array]:
+    table = member.study.table
+    filler = table[list(member.study.covariates)].iloc[:1]
+    a = products.covariate_factors(table.iloc[rows])
+    b = products.exposure_factors(settings.merge(filler, how="cross"))
+
+    def means(draw: int) -> Array:
+        weights = np.ones((2, len(rows)), np.float32)
+        weights[0] = member.weights.of(slice(draw, draw + 1), rows)[0]
+        weights /= weights.sum(axis=1, keepdims=True)
+        if products.linear:
+            return products.mean(weights @ a(draw).T @ b(draw))
+        return weights @ products.mean(a(draw).T @ b(draw))
+
+    resampled, fixed = member.by_draw(means, context, "Curves")
+    return resampled, fixed

@@ -1,0 +1,114 @@
+"""Importance for any surface, from small blocks of rows crossed with each other's columns.
+
+What a group of columns alone explains is E Var(τ | the rest), and that is half the mean squared
+change in τ when a row takes the group's values from a donor. With every varied column in the group
+and any row as the donor it is the total variance.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import attrs
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+import exposura as ex
+
+Array = NDArray[np.float64]
+Donors = NDArray[np.intp] | None
+PREDICTIONS = 6_000_000  # pairs x draws
+FEWEST_PAIRS, MOST_PAIRS, LARGEST_BLOCK = 2048, 200_000, 64
+CHUNK = 1 << 21
+TEST_PAIRS = 512
+
+
+@attrs.frozen
+class Question:
+    """How much τ varies with the `varied` columns, the other predictors being held.
+
+    τ is the mean outcome, less that under `reference` if there is one.
+    """
+
+    varied: tuple[str, ...]
+    reference: ex.Intervention | None
+    study: ex.Study  # whose quantiles the reference means
+
+    def changes(
+        self,
+        member: ex.Member,
+        rows: NDArray[np.intp],
+        groups: Sequence[tuple[Sequence[str], Donors]],
+        rng: np.random.Generator,
+    ) -> Iterator[Array]:
+        """For each group, draws x rows of the change in τ when it comes from a donor."""
+        table = member.study.table
+        held = [name for name in member.study.predictors if name not in self.varied]
+        anyone, partners = (rows + rng.integers(1, len(table), (2, len(rows)))) % len(table)
+        crossed = _borrow(table.iloc[rows], table, held, partners)
+        change = self._against(member.surface, crossed)
+        if self.reference is not None:
+            at_reference = self.reference.apply(crossed, self.study)
+            change_at_reference = self._against(member.surface, at_reference)
+        for columns, donors in groups:
+            column = rng.integers(1 if donors is None else donors.shape[1], size=len(rows))
+            chosen = anyone if donors is None else donors[rows, column]
+            changes = change(_borrow(crossed, table, columns, chosen))
+            if self.reference is not None:
+                changes -= change_at_reference(_borrow(at_reference, table, columns, chosen))
+            yield changes
+
+    def _against(self, surface: ex.Surface, base: pd.DataFrame) -> Callable[[pd.DataFrame], Array]:
+        """In a difference of means most of a model cancels; of risks, it is best to reuse the base."""
+        if not self.study.binary:
+            return lambda rows: surface.difference(rows, base)
+        risks = surface.predict(base)
+        return lambda rows: surface.predict(rows) - risks
+
+
+def _borrow(
+    rows: pd.DataFrame, table: pd.DataFrame, columns: Sequence[str], lenders: NDArray[np.intp]
+) -> pd.DataFrame:
+    borrowed = rows.copy()
+    for name in columns:
+        borrowed[name] = table[name].array.take(lenders)
+    return borrowed
+
+
+def blocked_variances(
+    member: ex.Member,
+    question: Question,
+    groups: Sequence[tuple[Sequence[str], Donors]],
+    context: ex.Context,
+) -> tuple[Array, Array]:
+    """The total variance and then each group's, by draw; resampled and fixed."""
+    count, pairs = len(member.study), np.clip(PREDICTIONS // member.draws, FEWEST_PAIRS, MOST_PAIRS)
+    block = min(-(-pairs // count), LARGEST_BLOCK)
+    rows = np.tile(context.rng("rows").permutation(count)[:pairs], block)
+
+    def sums(rows: NDArray[np.intp], context: ex.Context) -> tuple[Array, Array, Array]:
+        weights, totals = member.weights.of(rows=rows), []
+        for change in question.changes(
+            member, rows, [(question.varied, None), *groups], context.rng()
+        ):
+            halves = change**2 / 2
+            totals.append([(halves * weights).sum(axis=1), halves.sum(axis=1)])
+        return *np.swapaxes(totals, 0, 1), weights.sum(axis=1)
+
+    chunks = np.array_split(rows, max(len(rows) * member.draws // CHUNK, 2))
+    weighted, plain, weight = map(sum, zip(*context.map(sums, chunks, "Importance"), strict=True))
+    return np.divide(weighted, weight), np.divide(plain, len(rows))
+
+
+def varies_clearly(fit: ex.Fit, question: Question, context: ex.Context) -> bool:
+    """Whether "no variation at all" lies outside the posterior's ball around its mean.
+
+    A variance's own interval cannot tell: it is positive in every draw.
+    """
+    rows = context.rng("rows").integers(len(fit.study), size=TEST_PAIRS)
+    everything = [(question.varied, None)]
+    changes = np.vstack(
+        [next(question.changes(m, rows, everything, context.rng())) for m in fit.members]
+    )
+    mean = np.nanmean(changes, axis=0)
+    spread = np.nanquantile(((changes - mean) ** 2).sum(axis=1), fit.level)
+    return bool(mean @ mean > max(spread, 1e-16 * fit.study.outcomes.var()))

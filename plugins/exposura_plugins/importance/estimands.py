@@ -1,0 +1,195 @@
+"""The `heterogeneity_importance` and `exposure_importance` estimands."""
+
+import itertools
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any, ClassVar
+
+import attrs
+import numpy as np
+import pandas as pd
+
+import exposura as ex
+
+from . import figures
+from .blocking import Array, Question, blocked_variances, varies_clearly
+from .donors import find_donors
+from .levels import across_levels
+from .separable import separable_variances
+
+
+def _as_groups(groups: Mapping[str, Any]) -> dict[str, tuple[str, ...]]:
+    if not isinstance(groups, Mapping) or not all(groups.values()):
+        raise ex.InputError(f"`groups` must give each group's name its columns, not {groups!r}.")
+    return {str(name): ex.settings.as_names(columns) for name, columns in groups.items()}
+
+
+@attrs.frozen(kw_only=True)
+class Importance(ex.Estimand):
+    """A variance, and the share of it that cannot be explained without each column or group."""
+
+    what: ClassVar[str]
+    unclear: ClassVar[str]
+
+    groups: Mapping[str, tuple[str, ...]] = attrs.field(factory=dict, converter=_as_groups)
+    method: str = ex.settings.choice("regression", "independence", "kernel")
+
+    @abstractmethod
+    def questions(self, study: ex.Study) -> list[Question]: ...
+
+    def singles(self, fit: ex.Fit) -> Sequence[str]:
+        return self.questions(fit.study)[0].varied
+
+    def check(self, study: ex.Study) -> None:
+        varied = self.questions(study)[0].varied
+        ex.require_known(itertools.chain(*self.groups.values()), varied, "column in `groups`:")
+        if taken := [name for name in self.groups if name in varied or not name]:
+            raise ex.InputError(
+                f"A group needs a name that is not a column's: {ex.listing(taken)}."
+            )
+
+    def check_model(self, model: ex.OutcomeModel, study: ex.Study) -> None:
+        if not model.conditional:
+            raise ex.InputError(f"The model {model.name!r} gives average effects only.")
+
+    def estimate(self, fit: ex.Fit, context: ex.Context) -> ex.Findings:
+        groups = {name: (name,) for name in self.singles(fit)} | dict(self.groups)
+        variances = fit.pool(lambda member: self._variances(fit, member, groups, context))
+        estimates, tests = [], []
+        for number, question in enumerate(self.questions(fit.study)):
+            about = self._about(fit, question, clear := varies_clearly(fit, question, context))
+            shares = np.minimum(variances[number, 1:] / variances[number, 0], 1)
+            estimates.append(fit.estimate(variances[number, 0], scale="variance", **about))
+            for position, name in enumerate(groups):
+                estimates.append(
+                    fit.estimate(shares[position], scale="share", variable=name, **about)
+                )
+            tests.append(
+                _pairwise(shares, list(groups), fit.level, clear).assign(
+                    reference=about["reference"]
+                )
+            )
+        table = pd.DataFrame([estimate.row() for estimate in estimates]).drop(
+            columns=["subgroup", "intervention"]
+        )
+        drawing = partial(figures.shares, what=self.what, label=fit.study.label)
+        return ex.Findings(
+            estimates,
+            {"shares": table, "tests": pd.concat(tests, ignore_index=True)},
+            {"shares": drawing},
+        )
+
+    def across(self, levels: Mapping[str, ex.Findings], level: float) -> ex.Findings:
+        return across_levels(levels, level, self.what)
+
+    def _about(self, fit: ex.Fit, question: Question, clear: bool) -> dict[str, Any]:
+        about = {"intervention": "", "supported": True, "note": ""}
+        about |= fit.describe(question.reference) if question.reference else {}
+        note = f"{about['note']} {'' if clear else self.unclear}".replace(
+            "intervention", "reference"
+        )
+        return {
+            "reference": about["intervention"],
+            "supported": about["supported"],
+            "note": note.strip(),
+        }
+
+    def _variances(
+        self,
+        fit: ex.Fit,
+        member: ex.Member,
+        groups: Mapping[str, Sequence[str]],
+        context: ex.Context,
+    ) -> tuple[Array, Array]:
+        questions, study = self.questions(fit.study), member.study
+
+        def with_donors(columns: Sequence[str], context: ex.Context) -> tuple[Sequence[str], Any]:
+            others = [name for name in questions[0].varied if name not in columns]
+            return columns, find_donors(study, columns, others, self.method, context.rng())
+
+        donors = list(context.map(with_donors, groups.values(), "Matching rows"))
+        products = member.surface.products(study.exposures)
+        references = [
+            q.reference.apply(study.table[:1], fit.study) for q in questions if q.reference
+        ]
+        if references and products and products.linear and products.modifiers:
+            return separable_variances(member, products, pd.concat(references), donors, context)
+        resampled, fixed = zip(
+            *(blocked_variances(member, q, donors, context) for q in questions), strict=True
+        )
+        return np.array(resampled), np.array(fixed)
+
+
+def _pairwise(shares: ex.Draws, names: list[str], level: float, clear: bool) -> pd.DataFrame:
+    """The difference of every two shares. None counts as differing if the total may be zero."""
+    first, second = np.triu_indices(len(names), k=1)
+    if not len(first):
+        return pd.DataFrame(columns=["first", "second", "differs"])
+    table = (shares[first] - shares[second]).summary(level)
+    table.insert(0, "first", np.take(names, first))
+    table.insert(1, "second", np.take(names, second))
+    return table.assign(differs=clear & ((table["lower"] > 0) | (table["upper"] < 0)))
+
+
+def _as_references(given: Any) -> tuple[ex.Intervention, ...]:
+    several = given if isinstance(given, list | tuple) and given else [given]
+    return tuple(map(ex.as_intervention, several))
+
+
+@attrs.frozen(kw_only=True)
+class HeterogeneityImportance(Importance):
+    """How much the effect varies between people (φ), and each covariate's share of that (ψ).
+
+    Args:
+        reference: The exposures that effects are taken against, or a list of several.
+        groups: Named sets of covariates, reported beside the single ones.
+        method: How a covariate depends on the rest: "regression", "independence" or "kernel".
+    """
+
+    name = "heterogeneity_importance"
+    what = "Variance of the effect between people"
+    unclear = "No clear heterogeneity: the shares divide noise and should not be ranked."
+
+    reference: tuple[ex.Intervention, ...] = attrs.field(
+        default=ex.Quantile(0.25), converter=_as_references
+    )
+
+    def questions(self, study: ex.Study) -> list[Question]:
+        return [Question(study.covariates, reference, study) for reference in self.reference]
+
+    def singles(self, fit: ex.Fit) -> Sequence[str]:
+        return list(fit.model.effect_modifiers(fit.study))
+
+    def check(self, study: ex.Study) -> None:
+        Importance.check(self, study)
+        for reference in self.reference:
+            rows = reference.apply(study.table, study)
+            if free := [name for name in study.exposures if rows[name].nunique() > 1]:
+                raise ex.InputError(
+                    f"`reference` must fix every exposure, but not so {ex.listing(free)}."
+                )
+
+    def check_model(self, model: ex.OutcomeModel, study: ex.Study) -> None:
+        if not model.effect_modifiers(study):
+            raise ex.InputError(
+                f"The model {model.name!r} lets the effect vary with no covariate, so it has no "
+                "heterogeneity to divide. Give the study covariates and the model `modifiers`."
+            )
+
+
+@attrs.frozen(kw_only=True)
+class ExposureImportance(Importance):
+    """How much the mean outcome varies with the exposures, and each exposure's share of that.
+
+    Args:
+        groups: Named sets of exposures, reported beside the single ones.
+        method: How an exposure depends on the rest: "regression", "independence" or "kernel".
+    """
+
+    name = "exposure_importance"
+    what = "Variance of the mean outcome over exposures"
+    unclear = "No clear effect of the exposures: the shares divide noise and should not be ranked."
+
+    def questions(self, study: ex.Study) -> list[Question]:
+        return [Question(study.exposures, None, study)]

@@ -1,0 +1,99 @@
+"""The `positivity` estimand."""
+
+from typing import TYPE_CHECKING, Any
+
+import attrs
+import numpy as np
+import pandas as pd
+
+import exposura as ex
+from exposura_plugins.effects import Contrast
+
+from .chances import ExposureModel
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@attrs.frozen
+class Positivity(Contrast):
+    """Who could have had both sides of a contrast, and the effect among those most likely to.
+
+    The headline gives the share of people who pass the check for each exposure and for all, then
+    the average effect for everyone and after trimming. The table `chances` has each row's smaller
+    joint chance of the two sides.
+
+    Args:
+        window: How near counts, in ranks: 0.1 around the 25th percentile is the 15th to the 35th.
+        threshold: The chance that both sides of an exposure must exceed.
+        trim: The share of people, with the lowest joint chance, to leave out.
+    """
+
+    name = "positivity"
+    exposure_kinds = ("continuous",)
+    steers = True
+
+    window: float = ex.settings.number(0.1, 0, 0.5, kw_only=True)
+    threshold: float = ex.settings.number(0.01, 0, 1, kw_only=True)
+    trim: float = ex.settings.number(0.5, 0, 1, kw_only=True)
+
+    def check_model(self, model: ex.OutcomeModel, study: ex.Study) -> None:
+        if not model.conditional:
+            raise ex.InputError(f"The model {model.name!r} gives average effects only.")
+
+    def estimate(self, fit: ex.Fit, context: ex.Context) -> ex.Findings:
+        study, model = fit.study, ExposureModel.of(fit.study)
+        windows = [model.window(side, self.window) for side in self.sides(study.table, study)]
+        passes = np.minimum(*(model.separately(*window) for window in windows)) > self.threshold
+        joint = np.minimum(*(model.jointly(*window, context.rng()) for window in windows))
+        kept = joint >= np.quantile(joint, self.trim)
+        about = fit.describe(self.intervention, self.reference)
+        checks = _shares(
+            np.column_stack([passes, passes.all(axis=1)]), [*study.exposures, ""], fit, about
+        )
+        groups = np.array([np.ones_like(kept), kept])
+        averages = fit.average(lambda member, rows: self.values(fit, member, rows), context, groups)
+        subgroup = f"the {kept.mean():.0%} likeliest to have both"
+        estimates = [*checks, *self.estimates(fit, averages[0], **about)]
+        estimates += self.estimates(fit, averages[1], subgroup=subgroup, **about)
+        rows = {"row": study.table.index.to_flat_index(), "chance": joint, "kept": kept}
+        table = pd.DataFrame([estimate.row() for estimate in estimates]).query(
+            "scale in ['share', 'difference']"
+        )
+        tables = {"checks": table.reset_index(drop=True), "chances": pd.DataFrame(rows)}
+        return ex.Findings(estimates, tables, {"checks": lambda table: _draw(table, study)})
+
+
+def _shares(
+    passes: np.ndarray, names: list[str], fit: ex.Fit, about: dict[str, Any]
+) -> list[ex.Estimate]:
+    """Exact binomial intervals, which take the model of the exposures as known."""
+    from scipy.stats import binomtest
+
+    estimates = []
+    for name, count in zip(names, passes.sum(axis=0).tolist(), strict=True):
+        share, (lower, upper) = (
+            count / len(passes),
+            binomtest(count, len(passes)).proportion_ci(fit.level),
+        )
+        numbers = {
+            "estimate": share,
+            "se": np.sqrt(share * (1 - share) / len(passes)),
+            "lower": lower,
+            "upper": upper,
+        }
+        estimates.append(ex.Estimate(variable=name, scale="share", **numbers, **about))
+    return estimates
+
+
+def _draw(table: pd.DataFrame, study: ex.Study) -> "Figure":
+    figure, (left, right) = ex.figures.panels(2, "Positivity", (4, 1.2 + 0.25 * len(table)))
+    shares, effects = table[table["scale"] == "share"], table[table["scale"] == "difference"]
+    names = [study.label(name) or "all exposures" for name in shares["variable"]]
+    ex.figures.intervals(left, shares.assign(variable=names), "variable")
+    left.set(xlabel="Share who could have had both sides", xlim=(-0.03, 1.03))
+    whom = [ex.figures.wrap(name or "everyone", 16) for name in effects["subgroup"]]
+    ex.figures.intervals(right, effects.assign(subgroup=whom), "subgroup")
+    right.axvline(0, color="0.6", linewidth=0.6)
+    right.set_xlabel("Average effect, as a difference")
+    return figure
