@@ -51,9 +51,9 @@ def test_units_types_order_and_index_change_nothing(model):
     table, roles = linear_table(), {"exposures": ["a", "b"], "covariates": ["x", "group"]}
     awkward = table.assign(a=1000 * table["a"], y=table["y"] + 1e6).iloc[:, ::-1]
     awkward = awkward.astype(dict.fromkeys("yabx", "float32")).set_axis(["same"] * len(table))
-    plain, other = (row(run(data, quick(model), **roles)) for data in (table, awkward))
-    assert other["estimate"] == pytest.approx(plain["estimate"], abs=plain["se"])
-    assert other["se"] == pytest.approx(plain["se"], rel=0.3)
+    plain, other = (row(run(data, model, **roles)) for data in (table, awkward))
+    assert other["estimate"] == pytest.approx(plain["estimate"], abs=plain["se"] / 3)
+    assert other["se"] == pytest.approx(plain["se"], rel=0.2)
 
 
 @pytest.mark.parametrize(
@@ -130,7 +130,9 @@ def test_effects_are_differences_of_predictions_on_every_draw(model, binary):
         assert effect.resampled[0] == pytest.approx(weighted, abs=1e-5)
         rows = result.estimate(ConditionalEffect(*sides)).tables["conditional_effect_rows"]
         expected = (high - low)[0] if model == "glm" else np.median(high - low, axis=0)
-        assert rows["estimate"][: len(table)].to_numpy() == pytest.approx(expected, abs=1e-5)
+        assert rows["estimate"][: len(table)].to_numpy() == pytest.approx(
+            expected, abs=1e-4
+        )  # float32
 
 
 @every_model

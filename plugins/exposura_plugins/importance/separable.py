@@ -32,7 +32,9 @@ def separable_variances(
     table, owners = member.study.table, np.array(products.modifiers, object)
     covariate_factors = products.covariate_factors(table)
     exposure_factors = products.exposure_factors(pd.concat([table, references]))
-    blocks = {name: owners == name for name in member.study.covariates if name in owners}
+    blocks = {
+        name: np.flatnonzero(owners == name) for name in member.study.covariates if name in owners
+    }
     smoothers = [_smoother(donors) for _, donors in groups]
 
     def variances(draw: int) -> list[Array]:
@@ -62,12 +64,13 @@ def _smoother(donors: Donors) -> sparse.csr_array | None:
 
 
 def _compress(
-    a: Floats, b: Floats, blocks: dict[str, NDArray[np.bool_]]
+    a: Floats, b: Floats, blocks: dict[str, NDArray[np.intp]]
 ) -> tuple[Floats, Floats, list[str]]:
     """The same products in fewer terms: fifty cosines of a column span a dozen directions."""
     left, right, names = [a[:0]], [b[:0]], []
     for name, block in blocks.items():
-        centred = a[block] - a[block].mean(axis=1, keepdims=True)
+        centred = a[block]
+        centred -= centred.mean(axis=1, keepdims=True)
         variances, axes = np.linalg.eigh(centred @ centred.T)
         axes = axes[:, variances > NEGLIGIBLE * variances[-1]].T
         left.append(axes @ centred)

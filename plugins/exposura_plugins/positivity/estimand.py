@@ -92,7 +92,7 @@ def _draw(table: pd.DataFrame, study: ex.Study) -> "Figure":
     names = [study.label(name) or "all exposures" for name in shares["variable"]]
     ex.figures.intervals(left, shares.assign(variable=names), "variable")
     left.set(xlabel="Share who could have had both sides", xlim=(-0.03, 1.03))
-    whom = [ex.figures.wrap(name or "everyone", 16) for name in effects["subgroup"]]
+    whom = [name or "everyone" for name in effects["subgroup"]]
     ex.figures.intervals(right, effects.assign(subgroup=whom), "subgroup")
     right.axvline(0, color="0.6", linewidth=0.6)
     right.set_xlabel("Average effect, as a difference")

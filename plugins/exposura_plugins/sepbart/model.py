@@ -18,7 +18,9 @@ class SepBART(ForestModel):
 
     Args:
         modifiers: The covariates that the effect may vary with. By default, all.
-        covariate_trees, exposure_trees: The sizes of f and g.
+        covariate_trees: The size of f.
+        exposure_trees: The size of g. By default 250, rising to 600 by 4,800 rows: a tree that
+            explains too much of the data cannot change its shape, and the chains then disagree.
         modifier_trees: The size of each h_j.
         exposure_scale, modifier_scale: The largest prior SD of g and of each h_j, in SDs of the
             outcome or on the probit scale.
@@ -32,7 +34,7 @@ class SepBART(ForestModel):
 
     modifiers: tuple[str, ...] | None = ex.settings.names()
     covariate_trees: int = ex.settings.count(50)
-    exposure_trees: int = ex.settings.count(600)
+    exposure_trees: int | None = ex.settings.count(None)
     modifier_trees: int = ex.settings.count(40)
     exposure_scale: float = ex.settings.number(1.0)
     modifier_scale: float = ex.settings.number(0.5)
@@ -60,7 +62,7 @@ class SepBART(ForestModel):
         g = attrs.evolve(
             f,
             columns=study.exposures,
-            trees=self.exposure_trees,
+            trees=self.exposure_trees or min(max(len(study) // 8, 250), 600),
             largest_scale=self.exposure_scale,
             least_bandwidth=self.least_bandwidth,
         )

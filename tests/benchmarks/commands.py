@@ -1,0 +1,39 @@
+"""Whole runs of `exposura run` on all cores: python tests/benchmarks/commands.py [CASE ...]"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from common import command, medicare_like, write_config
+
+from exposura.simulations import Mixture
+
+AVERAGE = "[[estimands]]\nuse = 'average_effect'\n"
+ROWS = "[[estimands]]\nuse = 'conditional_effect'\n"
+IMPORTANCE = "[[estimands]]\nuse = 'heterogeneity_importance'\n"
+SHORT = "[model]\nuse = 'sepbart'\nwarmup = {}\ndraws = {}\n"
+
+CASES = {
+    "first": (lambda: medicare_like(200, 0), SHORT.format(20, 20)),  # with an empty cache
+    "small": (lambda: medicare_like(200, 0), SHORT.format(20, 20)),
+    "paper": (lambda: Mixture().sample(2000, seed=0).table, AVERAGE + ROWS + IMPORTANCE),
+    "10,000": (lambda: medicare_like(10_000, 0), SHORT.format(50, 100) + ROWS),
+    "100,000": (lambda: medicare_like(100_000, 0), SHORT.format(50, 100) + ROWS),
+    "bart 100,000": (
+        lambda: medicare_like(100_000, 0),
+        "[model]\nuse = 'bart'\ndraws = 500\n" + ROWS,
+    ),
+    "glm 100,000": (lambda: medicare_like(100_000, 0), "[model]\nuse = 'glm'\n" + ROWS),
+    "medicare": (lambda: medicare_like(38_702, 0), AVERAGE + IMPORTANCE),
+}
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or CASES:
+        table, settings = CASES[name]
+        with tempfile.TemporaryDirectory() as folder:
+            cache = {"NUMBA_CACHE_DIR": folder} if name == "first" else {}
+            seconds, megabytes, results = command(
+                write_config(Path(folder), table(), settings), **cache
+            )
+        mixing = f"R-hat {results['rhat'][0]:.3f}, ESS {results['ess'][0]:.0f}"
+        print(f"{name:14}{seconds:8.1f} s{megabytes:7.0f} MB   {mixing}", flush=True)

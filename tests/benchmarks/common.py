@@ -1,0 +1,66 @@
+"""What the benchmarks share. They are scripts, run on demand on a quiet machine."""
+
+import os
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pandas as pd
+
+import exposura as ex
+
+
+def use_one_core():
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+
+
+def cpu_seconds(work):
+    began = time.process_time()
+    value = work()
+    return time.process_time() - began, value
+
+
+def friedman(rows, seed):
+    """Friedman's function of ten uniform columns, with unit noise; `truth` is without it."""
+    rng = np.random.default_rng(seed)
+    x = rng.random((10, rows))
+    truth = 10 * np.sin(np.pi * x[0] * x[1]) + 20 * (x[2] - 0.5) ** 2 + 10 * x[3] + 5 * x[4]
+    table = pd.DataFrame(x.T).add_prefix("x").assign(truth=truth, y=rng.normal(truth))
+    return table.assign(event=(rng.normal((truth - 14.4) / 5) > 0).astype(int))
+
+
+def friedman_study(table, outcome="y"):
+    return ex.Study(table, outcome, "x0", [f"x{k}" for k in range(1, 10)])
+
+
+def medicare_like(rows, seed, exposures=7, modifiers=12):
+    """Skewed, correlated, confounded exposures with a modified effect, in columns w0... and x0..."""
+    rng = np.random.default_rng(seed)
+    x = 0.5 * rng.normal(size=rows) + rng.normal(size=(modifiers, rows))
+    w = np.exp(
+        0.4 * (0.3 * x[:exposures] + rng.normal(size=rows) + rng.normal(size=(exposures, rows)))
+    )
+    harm = np.log(w[0]) + 0.5 * np.sqrt(w[1] * w[2]) + 0.3 * np.tanh(w[3])
+    y = rng.normal(np.sin(x[0]) + 0.5 * x[1] + 0.3 * x[2] * x[3] + harm * (1 + 0.3 * np.tanh(x[4])))
+    return pd.DataFrame(w.T).add_prefix("w").join(pd.DataFrame(x.T).add_prefix("x")).assign(y=y)
+
+
+def write_config(folder, table, more=""):
+    table.to_csv(folder / "data.csv", index=False)
+    exposures, covariates = ([name for name in table if name[0] == first] for first in "wx")
+    study = f"[study]\noutcome = 'y'\nexposures = {exposures}\ncovariates = {covariates}\n"
+    (folder / "analysis.toml").write_text(f"data = 'data.csv'\nseed = 1\n{study}{more}")
+    return folder / "analysis.toml"
+
+
+def command(config, **environment):
+    """Wall seconds, peak megabytes and the results of `exposura run`. Needs Linux."""
+    arguments = [sys.executable, "-m", "exposura", "run", config, "--quiet", "--out", config.parent]
+    began = time.perf_counter()
+    process = subprocess.Popen(arguments, stdout=subprocess.DEVNULL, env=os.environ | environment)
+    _, status, usage = os.wait4(process.pid, 0)
+    seconds = time.perf_counter() - began
+    assert status == 0
+    return seconds, usage.ru_maxrss / 1024, pd.read_csv(config.parent / "results.csv")
