@@ -1,6 +1,7 @@
 """The `exposura` command."""
 
 import inspect
+import io
 import sys
 import tempfile
 from collections.abc import Sequence
@@ -92,6 +93,8 @@ def plugins() -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a log may not be able to hold "≤" or a name
+        sys.stdout.reconfigure(errors="replace")
     try:
         app(arguments)
     except InputError as error:

@@ -24,7 +24,7 @@ def diagnose(draws: Array) -> tuple[Array, Array]:
     if length < FEWEST_DRAWS:
         return rhat, ess
     halves = draws[..., length % 2 :].reshape(quantities, 2 * chains, length // 2)
-    moving = np.ptp(draws, axis=(1, 2)) > 0
+    moving = np.ptp(draws, axis=(1, 2)) != 0
     rhat[~moving], ess[~moving] = 1, np.inf  # a constant is known exactly
     with np.errstate(divide="ignore", invalid="ignore"):
         if quantities > RANKED_QUANTITIES:

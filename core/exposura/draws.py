@@ -66,7 +66,9 @@ class Draws(NDArrayOperatorsMixin):
             _quantile(spread, p) for p in (0.5 - level / 2, 0.5, 0.5 + level / 2)
         )
         with np.errstate(invalid="ignore"):
-            se = spread.std(axis=1, ddof=1, where=np.isfinite(spread))
+            known = np.isfinite(spread)
+            enough = known.sum(axis=1, keepdims=True) > 1
+            se = spread.std(axis=1, ddof=1, where=known | ~enough)
         estimate = values[..., 0].mean(axis=1) if self.point_first else median
         numbers = {"estimate": estimate, "se": se, "lower": lower, "upper": upper}
         return pd.DataFrame(numbers | self._diagnostics(len(values)))

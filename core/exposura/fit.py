@@ -98,6 +98,13 @@ class Fit:
         """The `intervention`, `reference`, `supported` and `note` of an estimate."""
         return describe_contrast(intervention, reference, self.study, self.support, rows, moving)
 
+    def describe_within(
+        self, subgroup: NDArray[np.bool_], intervention: Intervention, reference: Intervention
+    ) -> dict[str, Any]:
+        """Like `describe`, for a subgroup: only its own rows can support its contrast."""
+        part = self.study.take(np.flatnonzero(subgroup))
+        return describe_contrast(intervention, reference, self.study, Support(part), part.table)
+
     def estimate(self, draws: Draws, **about: Any) -> Estimate:
         return Estimate.from_draws(draws, self.level, **about)
 

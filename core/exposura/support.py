@@ -12,31 +12,38 @@ MOST_ROWS = 4000
 NEIGHBOURS = 3
 LONELIEST = 0.99
 LEAST_RADIUS = 0.5
-LARGEST_GAP = 0.5  # SDs
+LEAST_SURPRISE = 3.0
+APART = 1e4  # how far rows with different levels are from each other
+LARGEST_GAP = 0.25  # SDs
 
 
 class Support:
-    """The joint support of some exposures.
+    """The joint support of a study's exposures.
 
-    A point is outside it if any exposure is beyond its range or in a wide gap, if its combination
-    of levels never occurs, or if it is further from its nearest rows than 99% of the rows are from
-    theirs. Distances are Mahalanobis distances between normal scores.
+    A point is outside it if its combination of levels never occurs; if an exposure is beyond its
+    range or in a wide gap; if an exposure is further from what the others predict than in 99% of
+    the rows; or if the point is further from its nearest rows with the same levels than 99% of the
+    rows are from theirs. The last two use normal scores, and Mahalanobis distances.
     """
 
-    def __init__(self, study: Study, exposures: tuple[str, ...] | None = None) -> None:
-        names = exposures or study.exposures
-        continuous = [name for name in names if study.columns[name].kind == "continuous"]
+    def __init__(self, study: Study) -> None:
+        continuous = [name for name in study.exposures if study.columns[name].kind == "continuous"]
         self._sorted = {name: np.sort(study.table[name].to_numpy()) for name in continuous}
-        self._discrete = [name for name in names if name not in continuous]
+        self._discrete = [name for name in study.exposures if name not in continuous]
         if self._discrete:
             self._combinations = pd.MultiIndex.from_frame(study.table[self._discrete]).unique()
-        if continuous:
-            scores = self._scores(spread_over(study.table, MOST_ROWS))
-            variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(scores.T)))
-            self._whitening = axes / np.sqrt(np.maximum(variances, 1e-6))
-            self._tree = KDTree(scores @ self._whitening)
-            own = self._tree.query(self._tree.data[:: 1 + len(scores) // 1000], [NEIGHBOURS + 1])[0]
-            self._radius = max(float(np.quantile(own, LONELIEST)), LEAST_RADIUS)
+        self._too_few = len(study) <= NEIGHBOURS + 1
+        if not continuous or self._too_few:
+            return
+        sample = spread_over(study.table, MOST_ROWS)
+        scores = self._scores(sample)
+        variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(scores.T)))
+        self._centre, self._whitening = scores.mean(axis=0), axes / np.sqrt(variances.clip(1e-6))
+        self._tree = KDTree(self._place(sample))
+        points = self._tree.data[:: 1 + len(scores) // 1000]
+        own = np.ravel(self._tree.query(points, [NEIGHBOURS + 1])[0])
+        self._radius = max(np.quantile(np.where(own < APART, own, 0), LONELIEST), LEAST_RADIUS)
+        self._surprise = max(np.quantile(self._surprises(points), LONELIEST), LEAST_SURPRISE)
 
     def _scores(self, rows: pd.DataFrame) -> NDArray[np.float64]:
         ranks = [
@@ -46,21 +53,34 @@ class Support:
         ]
         return np.asarray(ndtri(np.transpose(ranks)))
 
+    def _combination(self, rows: pd.DataFrame) -> NDArray[np.intp]:
+        """The number of each row's combination of levels; -1 if it never occurs."""
+        if not self._discrete:
+            return np.zeros(len(rows), np.intp)
+        return self._combinations.get_indexer(pd.MultiIndex.from_frame(rows[self._discrete]))
+
+    def _place(self, rows: pd.DataFrame) -> NDArray[np.float64]:
+        whitened = (self._scores(rows) - self._centre) @ self._whitening
+        return np.column_stack([whitened, APART * self._combination(rows)])
+
+    def _surprises(self, points: NDArray[np.float64]) -> NDArray[np.float64]:
+        """The largest standardised residual of an exposure given the others."""
+        residuals = points[:, :-1] @ self._whitening.T / np.linalg.norm(self._whitening, axis=1)
+        return np.abs(residuals).max(axis=1)
+
     def contains(self, rows: pd.DataFrame) -> NDArray[np.bool_]:
-        inside = np.ones(len(rows), bool)
-        if self._discrete:
-            inside &= pd.MultiIndex.from_frame(rows[self._discrete]).isin(self._combinations)
+        if self._too_few:
+            return np.zeros(len(rows), bool)
+        inside = self._combination(rows) >= 0
         for name, seen in self._sorted.items():
             values = rows[name].to_numpy()
             above = seen.searchsorted(values).clip(1, len(seen) - 1)
-            gap = np.minimum(
-                values - seen[above - 1], seen[above] - values
-            )  # negative off the ends
+            gap = np.minimum(values - seen[above - 1], seen[above] - values)  # negative if beyond
             inside &= (gap >= 0) & (gap <= LARGEST_GAP * seen.std())
         if self._sorted:
-            points, copies = np.unique(self._scores(rows), axis=0, return_inverse=True)
-            distances = np.ravel(self._tree.query(points @ self._whitening, [NEIGHBOURS])[0])
-            inside &= distances[copies.ravel()] <= self._radius
+            points, copies = np.unique(self._place(rows), axis=0, return_inverse=True)
+            near = np.ravel(self._tree.query(points, [NEIGHBOURS])[0]) <= self._radius
+            inside &= (near & (self._surprises(points) <= self._surprise))[copies.ravel()]
         return inside
 
 

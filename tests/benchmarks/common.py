@@ -36,7 +36,7 @@ def friedman_study(table, outcome="y"):
 
 
 def medicare_like(rows, seed, exposures=7, modifiers=12):
-    """Skewed, correlated, confounded exposures with a modified effect, in columns w0... and x0..."""
+    """Skewed, correlated, confounded exposures w0, w1, ... whose effect x4 modifies."""
     rng = np.random.default_rng(seed)
     x = 0.5 * rng.normal(size=rows) + rng.normal(size=(modifiers, rows))
     w = np.exp(

@@ -1,11 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import agrees, linear_table, row
 
 import exposura as ex
 from exposura.cli import main
 from exposura_plugins.effects import AverageEffect
+from helpers import agrees, linear_table, row
 
 
 def years():
@@ -52,3 +52,8 @@ def test_from_a_config_file(tmp_path):
     assert len(pd.read_csv(tmp_path / "a-results" / "results.csv")) == 2
     assert (tmp_path / "a-results" / "effects.png").exists()
     assert (tmp_path / "a-results" / "year_2001" / "results.csv").exists()
+
+
+def test_a_measurement_stays_one_where_a_level_has_only_two_values():
+    table = years().assign(y=lambda t: np.where(t["year"] == 2001, 3.0 * (t["y"] > 0), t["y"]))
+    assert not ex.Study(table, "y", "a").split("year")[2001].binary

@@ -1,11 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import linear_table
 
 import exposura as ex
 from exposura.simulations import Mixture, Scenario, evaluate
 from exposura_plugins.effects import AverageEffect, ConditionalEffect
+from helpers import linear_table
 
 
 class Linear(Scenario):

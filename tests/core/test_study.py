@@ -48,6 +48,7 @@ def test_the_event_is_found_and_stated(no, yes, event):
         ({"a": [*range(299), np.inf]}, {}, "finite numbers.* inf"),
         ({"a": [f"person {k}" for k in range(300)]}, {}, "300 different levels"),
         ({"a": pd.date_range("2020-01-01", periods=300)}, {}, "dates"),
+        ({}, {"covariates": "group", "ordered": "group"}, "Text has no order"),
         ({"a": np.nan}, {}, "Only 0 of 300 rows are complete.*a 300"),
         (
             {},
@@ -92,7 +93,12 @@ def test_dialects_read_alike(tmp_path, text, options):
 
 @pytest.mark.parametrize(
     ("content", "message"),
-    [(b"Table 1\na,b\n1,2\n", "`skip`"), (b"a,b\n\xe9,2\n", "`encoding`"), (b"", "first line")],
+    [
+        (b"Table 1\na,b\n1,2\n", "`skip`"),
+        (b"a,b\n\xe9,2\n", "`encoding`"),
+        (b"", "first line"),
+        (b"Title,,\na,b,c\n1,2,3", "`skip`"),
+    ],
 )
 def test_unreadable_files_name_the_setting(tmp_path, content, message):
     (tmp_path / "t.csv").write_bytes(content)

@@ -1,12 +1,12 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import linear_table, quick, row, run
 
 import exposura as ex
 from exposura_plugins.curves import ResponseCurves
 from exposura_plugins.curves.means import means_at
 from exposura_plugins.effects import AverageEffect
+from helpers import linear_table, quick, row, run
 
 ROLES = {"exposures": ["a", "b"], "covariates": ["x", "group"]}
 

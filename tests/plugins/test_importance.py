@@ -2,7 +2,6 @@ import attrs
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import agrees, linear_table, quick, row, run
 
 import exposura as ex
 from exposura.simulations import Mixture
@@ -10,6 +9,7 @@ from exposura.simulations.scenario import Oracle
 from exposura_plugins.importance import ExposureImportance, HeterogeneityImportance
 from exposura_plugins.importance.donors import find_donors
 from exposura_plugins.importance.separable import separable_variances
+from helpers import agrees, linear_table, quick, row, run
 
 
 @pytest.fixture(scope="module")
@@ -142,3 +142,36 @@ def test_meaningless_requests_are_refused(model, settings, message):
             attrs.evolve(HeterogeneityImportance(), **settings),
             covariates="x",
         )
+
+
+def test_blocked_intervals_carry_the_sampling_of_covariates_and_exposures():
+    """y = a x, so φ = Var(x) E[a²] = 1, and nearly all its error is from sampling those two."""
+    estimand, found = HeterogeneityImportance(reference=ex.Set(0)), []
+    for seed in range(60):
+        a, x, noise = np.random.default_rng(seed).normal(size=(3, 300))
+        table = pd.DataFrame({"a": a, "x": x, "y": a * x + 0.3 * noise})
+        model = {"use": "glm", "modifiers": "x", "draws": 100}
+        found.append(row(run(table, model, estimand, covariates="x"), variable=""))
+    found = pd.DataFrame(found)
+    assert found["se"].mean() == pytest.approx(found["estimate"].std(), rel=0.25)
+
+
+def test_a_risk_difference_varies_with_covariates_that_are_not_modifiers():
+    table = linear_table(2000).assign(
+        y=lambda t: t["a"] + 2 * t["b"] + t["y"] - 2 * t["a"] + t["b"] - t["x"] > 2
+    )
+    model = {"use": "glm", "modifiers": "x", "draws": 200}
+    result = run(table, model, "heterogeneity_importance", covariates=["x", "b"])
+    assert row(result, variable="b")["estimate"] > 0.9
+
+
+def test_shares_of_exactly_nothing_are_not_numbers():
+    analysis = ex.Analysis(model=Oracle(Mixture("none")), estimands="heterogeneity_importance")
+    assert analysis.run(Mixture("none").sample(100, seed=0)).table["estimate"][1:].isna().all()
+
+
+def test_donors_do_not_learn_a_rows_own_value():
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(1000, 17))).add_prefix("x")
+    study = ex.Study(table, "x0", "x1", table.columns[2:])
+    donors = find_donors(study, ["x1"], study.covariates, "regression", np.random.default_rng(0))
+    assert abs(np.corrcoef(table["x1"], table["x1"].to_numpy()[donors[:, 0]])[0, 1]) < 0.1

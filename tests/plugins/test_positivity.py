@@ -1,12 +1,12 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import agrees, row, run
 from scipy import stats
 
 import exposura as ex
 from exposura_plugins.positivity import Positivity
 from exposura_plugins.positivity.chances import ExposureModel
+from helpers import agrees, row, run
 
 
 @pytest.fixture(scope="module")

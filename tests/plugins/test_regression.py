@@ -1,10 +1,13 @@
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
+from scipy import stats
 from scipy.special import expit
 
 import exposura as ex
 from exposura_plugins.effects import AverageEffect
+from exposura_plugins.regression.logistic import sample_logistic
 from helpers import linear_table, row, run
 
 UNIT = AverageEffect(ex.Shift({"a": 1}), ex.Observed())
@@ -38,3 +41,25 @@ def test_a_total_beside_its_parts_is_uncertain_only_where_it_should_be():
     found = run(table, "glm", together, UNIT, exposures=["a", "b", "total"], covariates="x").table
     assert found["estimate"][0] == pytest.approx(2, abs=0.1) and found["se"][0] < 0.05
     assert found["se"][1] > 100
+
+
+def test_risks_are_right_when_events_are_few_and_levels_many():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"a": rng.normal(size=1500), "site": rng.integers(50, size=1500)})
+    table["y"] = rng.random(1500) < 0.03
+    result = run(table, "glm", UNIT, covariates="site", categorical="site")
+    risk = row(result, scale="mean", intervention="observed")
+    exact = stats.binomtest(int(table["y"].sum()), 1500).proportion_ci(method="wilson")
+    assert [risk["lower"], risk["upper"]] == pytest.approx(exact, abs=0.002)
+
+
+def test_the_posterior_of_an_arm_without_events_matches_quadrature():
+    matrix, outcome = np.c_[np.ones(400), np.arange(400) < 40], 1.0 * (np.arange(400) >= 380)
+    draws = sample_logistic(matrix, outcome, 20_000, np.random.default_rng(0))[1:]
+    base, arm = np.meshgrid(np.linspace(-5, -1, 300), np.linspace(-30, 5, 600))
+    density = 20 * base - 360 * np.logaddexp(0, base) - 40 * np.logaddexp(0, base + arm)
+    weights = np.exp(density - (base / 50) ** 2 / 2 - (arm / 5) ** 2 / 2).sum(axis=1)
+    exact = np.interp(
+        [0.025, 0.5, 0.975], (weights.cumsum() - weights / 2) / weights.sum(), arm[:, 0]
+    )
+    assert np.quantile(draws[:, 1], [0.025, 0.5, 0.975]) == pytest.approx(exact, rel=0.05, abs=0.1)

@@ -6,7 +6,7 @@ import pytest
 import exposura as ex
 from exposura_plugins.effects import AverageEffect, ConditionalEffect
 from exposura_plugins.forest import ForestModel, Term
-from helpers import agrees, linear_table, quick, row, run, shared
+from helpers import TREE_MODELS, agrees, linear_table, quick, row, run, shared
 
 
 def test_soft_models_beat_hard_trees_on_a_smooth_truth():
@@ -79,3 +79,34 @@ def test_eighteen_pollutants_converge_on_real_data():
     study = ex.Study(table, "TELOMEAN", exposures, covariates, categorical="race_cat")
     result = ex.Analysis().run(study, seed=1, progress=False)
     assert result.converged and row(result)["supported"] and study.dropped > 0
+
+
+@pytest.mark.parametrize("model", TREE_MODELS)
+def test_noise_is_found_beside_a_dominant_covariate_or_may_be_absent(model):
+    table = linear_table(300).assign(west=lambda t: 1.0 * (t["group"] == "west"))
+    noisy = run(
+        table.assign(y=20 * table["west"] + 0.1 * table["b"]), quick(model), covariates="west"
+    )
+    assert np.median(noisy.surface.noise) == pytest.approx(0.1, rel=0.15)
+    table = linear_table(5000).assign(
+        y=lambda t: 1.0 * t["group"].map({"north": 0, "south": 1, "west": 5})
+    )
+    effect = AverageEffect(ex.Set("west"), ex.Set("south"))
+    exact = run(table, quick(model, draws=20), effect, exposures="group", covariates="x")
+    assert row(exact)["estimate"] == pytest.approx(4, abs=0.01)
+
+
+@pytest.mark.parametrize("model", TREE_MODELS)
+def test_a_weak_exposure_among_strong_covariates_is_not_a_confident_null(model):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 12))).add_prefix("x")
+    table = table.assign(a=1.0 * (table["x10"] > 0), y=2 * table["x0"] + table["x1"] + table["x11"])
+    effect = AverageEffect(ex.Set(1), ex.Set(0))
+    found = row(run(table, quick(model, thin=10), effect, covariates=table.columns[:10]))
+    assert found["se"] > 0.5 * 2 / np.sqrt(300)  # half that of the difference of two means
+
+
+def test_a_subgroup_is_supported_only_by_its_own_rows():
+    table = linear_table().assign(t=lambda t: 1 * (t["b"] > 0), a=lambda t: t["x"] + 10 * t["t"])
+    effect = ConditionalEffect(ex.Set(11), ex.Set(10), by="t")
+    result = run(table, {"use": "glm", "modifiers": "t"}, effect, covariates="t")
+    assert result.table["supported"].tolist() == [True, False, True, False]

@@ -44,6 +44,6 @@ class Estimand(Component, ABC):
     @abstractmethod
     def estimate(self, fit: "Fit", context: Context) -> Findings: ...
 
-    def across(self, levels: Mapping[str, Findings], level: float) -> Findings:
-        """What more to report when the analysis is repeated over the levels of a column."""
+    def across(self, levels: Mapping[str, Findings], fit: "Fit") -> Findings:
+        """What more to report of an analysis repeated over levels; `fit` is the first one's."""
         return Findings()

@@ -44,7 +44,7 @@ class Products(ABC):
         return None
 
     def interactions(self) -> "Products":
-        """If there are `modifiers`: the same products, except that those marked None may be wrong."""
+        """If there are `modifiers`: the same products, but those marked None may be wrong."""
         return self
 
 

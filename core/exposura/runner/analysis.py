@@ -135,7 +135,9 @@ class Analysis:
             try:
                 fits[value] = self._prepare(part, level, context.child(str(value)))
             except InputError as error:
-                raise InputError(f"Where {by} = {value}: {error}") from None
+                raise InputError(
+                    " ".join([f"Where {by} = {value}: {error}", *part.notes])
+                ) from None
         for number, (value, fit) in enumerate(fits.items(), 1):
             context.say(f"{by} = {value} ({number} of {len(fits)})")
             results[value] = self._finish(fit, context.child(str(value)))

@@ -27,15 +27,14 @@ class Repeated(Report):
 
     by: str
     levels: Mapping[Any, Result]
+    _own_notes: Sequence[str]
 
     @classmethod
     def of(cls, by: str, levels: Mapping[Any, Result], notes: Sequence[str] = ()) -> "Repeated":
         named = {f"{by} = {show(level, exact=True)}": result for level, result in levels.items()}
         first = next(iter(levels.values()))
         together = [
-            estimand.across(
-                {name: result.findings[k] for name, result in named.items()}, first.level
-            )
+            estimand.across({name: result.findings[k] for name, result in named.items()}, first.fit)
             for k, estimand in enumerate(first.estimands)
         ]
         across, tables, drawings = collect(first.estimands, together)
@@ -47,14 +46,13 @@ class Repeated(Report):
         joint = table[: sum(map(len, parts))].query("variable == '' and scale == 'difference'")
         if len(joint):
             tables["effects"], drawings["effects"] = joint.reset_index(drop=True), _draw_effects
-        notes = [*notes, *(f"{name}: {note}" for name, r in named.items() for note in r.notes)]
-        return cls(table, tables, drawings, tuple(notes), first.level, first.seed, by, levels)
+        told = [*notes, *(f"{name}: {note}" for name, r in named.items() for note in r.notes)]
+        return cls(table, tables, drawings, tuple(told), first.level, first.seed, by, levels, notes)
 
     def estimate(self, *estimands: Estimand | str | Mapping[str, Any]) -> "Repeated":
         """Put new questions to every level's fit."""
-        return Repeated.of(
-            self.by, {level: r.estimate(*estimands) for level, r in self.levels.items()}
-        )
+        levels = {level: r.estimate(*estimands) for level, r in self.levels.items()}
+        return Repeated.of(self.by, levels, self._own_notes)
 
     def write(self, folder: str | Path) -> None:
         """Write the combined results, and each level's own in a folder inside."""

@@ -26,12 +26,13 @@ class Column:
     kind: ColumnKind
     levels: tuple[Any, ...] = ()
     numeric: bool = True
+    ordered: bool = False
 
     @classmethod
     def infer(
         cls, values: pd.Series, categorical: bool = False, order: Sequence[Any] | None = None
     ) -> "Column":
-        """Describe a column without gaps. An empty `order` sorts the levels."""
+        """Describe a column without gaps. An empty `order` sorts numeric levels."""
         name, declared = str(values.name), categorical or order is not None
         if not declared and (numbers := _as_numbers(values)) is not None:
             if numbers.nunique() == 2:
@@ -39,6 +40,11 @@ class Column:
             return cls(name, "continuous")
         seen = pd.Categorical(values).remove_unused_categories()
         levels = [_plain(level) for level in seen.categories]
+        if order is not None and not order and not seen.ordered and isinstance(levels[0], str):
+            raise InputError(
+                f"Text has no order of its own. List the levels of {name!r} from low to high: "
+                f"`ordered = {{ {name} = [...] }}`."
+            )
         if order:
             if unlisted := [level for level in levels if level not in order]:
                 raise InputError(f"The order given for {name!r} leaves out {listing(unlisted)}.")
@@ -48,8 +54,9 @@ class Column:
                 f"Column {name!r} has {len(levels):,} different levels, and at most {MOST_LEVELS} "
                 "can be modelled. Is it an identifier?"
             )
-        kind: ColumnKind = "ordered" if order is not None or seen.ordered else "categorical"
-        return cls(name, "binary" if len(levels) == 2 else kind, tuple(levels), numeric=False)
+        ordered = order is not None or bool(seen.ordered)
+        kind: ColumnKind = "ordered" if ordered else "categorical"
+        return cls(name, "binary" if len(levels) == 2 else kind, tuple(levels), False, ordered)
 
     def conform(self, values: pd.Series) -> pd.Series:
         """The values in this column's type. Gaps, infinities and unseen levels are refused."""
@@ -68,7 +75,7 @@ class Column:
             return values
         codes, seen = pd.factorize(values)
         codes = np.array([self.levels.index(level) for level in seen], int)[codes]
-        kind = pd.CategoricalDtype(list(self.levels), ordered=self.kind == "ordered")
+        kind = pd.CategoricalDtype(list(self.levels), ordered=self.ordered)
         return pd.Series(pd.Categorical.from_codes(codes, dtype=kind), values.index, name=self.name)
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 from ..errors import InputError
 
 # Not pandas' own list, which would take a level called "None" for a gap.
-GAPS = ["", "NA", "NaN", "nan", "N/A", "#N/A", "NULL", "."]
+GAPS = ["", "NA", "NaN", "nan", "N/A", "n/a", "#N/A", "NULL", "."]
 
 
 def read_table(
@@ -58,6 +58,11 @@ def read_table(
 
 def _tidy(table: pd.DataFrame, names: list[str], path: str | Path) -> pd.DataFrame:
     """Undo pandas' renaming of repeated names, and drop stray spaces and empty lines."""
+    filled = [name for name, used in zip(names, table.notna().any(), strict=False) if used]
+    if filled and 2 * filled.count("") >= len(filled):
+        raise InputError(
+            f"The first line of {path} names few of its columns. Set `skip` to pass over titles."
+        )
     if not isinstance(table.index, pd.RangeIndex) and table.iloc[:, -1].isna().all():
         raise InputError(f"The rows of {path} end in a separator that its first line lacks.")
     table.columns = pd.Index([name or old for name, old in zip(names, table.columns, strict=True)])

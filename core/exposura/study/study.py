@@ -17,6 +17,7 @@ from .outcome import event_of
 
 FEWEST_ROWS = 10
 MOST_REPEATS = 100
+ROWS_PER_FEATURE = 20
 
 
 class Study:
@@ -28,6 +29,7 @@ class Study:
         exposures: What interventions act on.
         covariates: What to adjust for; they must precede the exposures.
         categorical: Numeric columns whose values are only codes.
+        continuous: Columns that are measurements, although only two values occur.
         ordered: Columns with ordered levels: their names, or each one's levels from low to high.
         event: The level of a binary outcome that counts as 1.
         labels: Names to show in figures, by column.
@@ -47,6 +49,7 @@ class Study:
         covariates: str | Iterable[str] = (),
         *,
         categorical: str | Iterable[str] = (),
+        continuous: str | Iterable[str] = (),
         ordered: str | Iterable[str] | Mapping[str, Sequence[Any]] = (),
         event: Any = None,
         labels: Mapping[str, str] | None = None,
@@ -54,14 +57,16 @@ class Study:
         self.outcome = outcome
         self.exposures, self.covariates = as_names(exposures), as_names(covariates)
         self.labels = dict(labels or {})
-        categorical = as_names(categorical)
+        categorical, continuous = as_names(categorical), as_names(continuous)
         orders = ordered if isinstance(ordered, Mapping) else dict.fromkeys(as_names(ordered), ())
         self._source = table.copy(deep=False), {"categorical": categorical, "ordered": orders}
-        _check_roles(table, self, [*categorical, *orders, *self.labels])
+        _check_roles(table, self, [*categorical, *continuous, *orders, *self.labels])
         complete, self.notes = _complete_rows(table[[outcome, *self.predictors]])
         self.dropped = len(table) - len(complete)
         self.columns = {
-            name: Column.infer(complete[name], name in categorical, orders.get(name))
+            name: Column(name, "continuous")
+            if name in continuous
+            else Column.infer(complete[name], name in categorical, orders.get(name))
             for name in complete.columns
         }
         self.table = self.conform(complete, complete.columns)
@@ -110,7 +115,7 @@ class Study:
         column, values = self.columns[name], self.percentiles[name]
         if column.kind == "continuous":
             return float(np.quantile(values, probability))
-        if column.kind == "categorical" or not column.numeric and column.kind == "binary":
+        if not column.numeric and not column.ordered:
             raise InputError(
                 f"{name!r} has no quantiles, since its levels have no order. "
                 f"Set it to one of {listing(column.levels)}."
@@ -138,6 +143,12 @@ class Study:
                 parts.append(np.vander(score, degree + 1)[:, :-1])
         return np.hstack(parts)
 
+    def features(self, names: Iterable[str]) -> NDArray[np.float64]:
+        """For a flexible regression: a constant and the columns' scores, cubic if rows allow."""
+        cubic = self.scores(names := list(names), degree=3)
+        scores = cubic if cubic.shape[1] * ROWS_PER_FEATURE <= len(self) else self.scores(names)
+        return np.column_stack([np.ones(len(self)), scores])
+
     def split(self, by: str) -> dict[Any, "Study"]:
         """A study for each level of a column of the original table.
 
@@ -153,6 +164,7 @@ class Study:
                 f"`by` takes a column of 1 to {MOST_REPEATS} levels; {by!r} has {count:,}."
             )
         studies = {}
+        continuous = [name for name, column in self.columns.items() if column.kind == "continuous"]
         for level, rows in source.groupby(source[by], observed=True):
             complete = rows.dropna(subset=[self.outcome, *self.predictors])
             covariates = [name for name in self.covariates if complete[name].nunique() != 1]
@@ -163,11 +175,14 @@ class Study:
                     self.exposures,
                     covariates,
                     **kinds,
+                    continuous=continuous,
                     event=self.event,
                     labels=self.labels,
                 )
             except InputError as error:
                 raise InputError(f"Where {by} = {level}: {error}") from None
+            if constant := [name for name in self.covariates if name not in covariates]:
+                studies[level].notes += (f"Left out {listing(constant)}, constant in this level.",)
         return studies
 
     def missing_in(self, name: str) -> int:

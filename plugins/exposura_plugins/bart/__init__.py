@@ -3,32 +3,34 @@
 import attrs
 
 import exposura as ex
-from exposura_plugins.forest import SingleForest, Term
+from exposura_plugins.forest import ForestModel, Term
 
 __all__ = ["BART", "SoftBART"]
 
 
 @attrs.frozen(kw_only=True)
-class BART(SingleForest):
+class BART(ForestModel):
     """Bayesian additive regression trees (Chipman, George and McCulloch, 2010)."""
 
     name = "bart"
 
+    trees: int = ex.settings.count(200)
+    sparse: bool = ex.settings.flag(False)
+
     def terms(self, study: ex.Study) -> list[Term]:
-        return [Term(study.predictors, self.trees, sparse=self.sparse)]
+        return [self.term(study.predictors, self.trees)]
 
 
 @attrs.frozen(kw_only=True)
-class SoftBART(SingleForest):
+class SoftBART(ForestModel):
     """BART with smooth splits and a sparsity prior (Linero and Yang, 2018)."""
 
     name = "softbart"
 
     trees: int = ex.settings.count(100)
-    sparse: bool = ex.settings.flag(True)
 
     def terms(self, study: ex.Study) -> list[Term]:
-        return [Term(study.predictors, self.trees, soft=True, learn_scale=True, sparse=self.sparse)]
+        return [self.term(study.predictors, self.trees, soft=True, learn_scale=True)]
 
 
 @ex.hookimpl

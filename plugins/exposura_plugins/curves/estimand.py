@@ -13,7 +13,7 @@ import exposura as ex
 from exposura_plugins.effects import Contrast
 
 from . import figures
-from .means import means_at
+from .means import affordable_rows, means_at
 
 OVERALL = np.arange(1, 20) / 20
 OTHERS = (0.25, 0.5, 0.75)
@@ -65,11 +65,12 @@ class ResponseCurves(Contrast):
 
     def estimate(self, fit: ex.Fit, context: ex.Context) -> ex.Findings:
         singles, single_table = _single_effects(fit, context)
+        curves = self._exposures(fit, context)
         tables = {
             "overall": _overall(fit, context),
-            "exposures": self._exposures(fit, context),
+            "exposures": curves,
             "single": single_table,
-            "surfaces": self._surfaces(fit, single_table, context),
+            "surfaces": self._surfaces(fit, curves, context),
             "modifiers": self._modifiers(fit),
             "correlations": _correlations(fit.study),
             "trace": self._trace(fit, singles, context),
@@ -86,8 +87,8 @@ class ResponseCurves(Contrast):
         keys = pd.DataFrame(grid, columns=["variable", "value"])
         return keys.join(_against_median(fit, [{name: value} for name, value in grid], context))
 
-    def _surfaces(self, fit: ex.Fit, singles: pd.DataFrame, context: ex.Context) -> pd.DataFrame:
-        study, sizes = fit.study, singles["estimate"].abs().groupby(singles["variable"]).max()
+    def _surfaces(self, fit: ex.Fit, curves: pd.DataFrame, context: ex.Context) -> pd.DataFrame:
+        study, sizes = fit.study, curves["estimate"].abs().groupby(curves["variable"]).max()
         leading = [name for name in study.exposures if name in sizes.nlargest(SURFACE_EXPOSURES)]
         grid = [
             (first, x, second, y)
@@ -115,8 +116,8 @@ class ResponseCurves(Contrast):
         effects = fit.pool(
             lambda member: (member.surface.difference(*self.sides(rows, study)).T,) * 2
         )
-        supported = fit.describe(self.intervention, self.reference, rows[:1])["supported"]
-        return keys.join(effects.summary(fit.level)).assign(supported=supported)
+        about = fit.describe(self.intervention, self.reference, rows[:1])
+        return keys.join(effects.summary(fit.level)).assign(**about)
 
     def _trace(self, fit: ex.Fit, singles: list[ex.Estimate], context: ex.Context) -> pd.DataFrame:
         """The first member's chains, for the joint effect and the least settled single effects."""
@@ -147,10 +148,11 @@ def _grid(study: ex.Study, name: str, points: int) -> list[Any]:
 def _against_median(fit: ex.Fit, changes: list[Setting], context: ex.Context) -> pd.DataFrame:
     median = _at(fit.study, 0.5)
     settings = pd.DataFrame([median | change for change in [{}, *changes]])
-    means, inside = means_at(fit, settings, context), fit.support.contains(settings)
+    count = affordable_rows(fit, settings)
+    means, inside = means_at(fit, settings, context, count), fit.support.contains(settings)
     moved = (settings != settings.iloc[0]).any(axis=1).to_numpy()[1:, None, None]
     effects = (means[1:] - means[0]) * moved  # exactly zero at the median, whatever the rounding
-    return effects.summary(fit.level).assign(supported=inside[1:] & inside[0])
+    return effects.summary(fit.level).assign(supported=inside[1:] & inside[0], rows_averaged=count)
 
 
 def _overall(fit: ex.Fit, context: ex.Context) -> pd.DataFrame:
@@ -181,7 +183,6 @@ def _single_effects(fit: ex.Fit, context: ex.Context) -> tuple[list[ex.Estimate]
 def _correlations(study: ex.Study) -> pd.DataFrame:
     if len(study.exposures) < 2:
         return pd.DataFrame()
-    matrix = study.table[list(study.exposures)].corr("spearman")
-    return matrix.reset_index(names="first").melt(
-        "first", var_name="second", value_name="correlation"
-    )
+    matrix = study.table[list(study.exposures)].corr("spearman").to_numpy()
+    pairs = pd.DataFrame(itertools.product(study.exposures, repeat=2), columns=["first", "second"])
+    return pairs.assign(correlation=matrix.ravel())

@@ -1,5 +1,6 @@
 """The figures of `response_curves`, each named after the table that it draws."""
 
+import itertools
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -82,7 +83,8 @@ def single(table: pd.DataFrame, study: ex.Study) -> "Figure":
     title = f"Each exposure's upper against its lower quartile{_outside(table, 'hollow')}"
     figure, (axes,) = ex.figures.panels(1, title, (6, 1.2 + 0.42 * table["variable"].nunique()))
     series = table["others_at"].map(lambda p: f"others at their {100 * p:.0f}th percentile")
-    named = table.assign(variable=table["variable"].map(study.label), series=series)
+    same = np.where(table["note"].str.contains("does not move"), " (its quartiles are equal)", "")
+    named = table.assign(variable=table["variable"].map(study.label) + same, series=series)
     ex.figures.intervals(axes, named, "variable", "series")
     axes.axvline(0, color="0.6", linewidth=0.6)
     axes.set_xlabel(_change(study).replace("\n", " "))
@@ -128,7 +130,7 @@ def trace(table: pd.DataFrame, study: ex.Study) -> "Figure":
     groups = table.groupby("quantity", sort=False)
     figure, grid = ex.figures.panels(len(groups), "Draws of each chain", (3.2, 1.9))
     for axes, (quantity, rows) in zip(grid, groups, strict=True):
-        for colour, (_, chain) in zip(ex.figures.COLOURS, rows.groupby("chain"), strict=False):
+        for colour, (_, chain) in zip(itertools.cycle(ex.figures.COLOURS), rows.groupby("chain")):
             axes.plot(chain["draw"], chain["value"], color=colour, linewidth=0.5, alpha=0.8)
         axes.set(title=ex.figures.wrap(quantity), xlabel="Draw")
     return figure

@@ -11,18 +11,23 @@ PAIRS = 200_000  # settings x covariate rows, where every pair must be evaluated
 FEWEST_ROWS = 100
 
 
-def means_at(fit: ex.Fit, settings: pd.DataFrame, context: ex.Context) -> ex.Draws:
+def affordable_rows(fit: ex.Fit, settings: pd.DataFrame) -> int:
+    """All rows for a surface that is linear in its products; else as many as the pairs allow."""
+    products = fit.members[0].surface.products(fit.study.exposures)
+    most = len(fit.study) if products and products.linear else PAIRS // len(settings)
+    return min(max(most, FEWEST_ROWS), len(fit.study))
+
+
+def means_at(
+    fit: ex.Fit, settings: pd.DataFrame, context: ex.Context, most: int | None = None
+) -> ex.Draws:
     """One mean per row of `settings`, which holds a value for every exposure.
 
-    A surface that is linear in its products is averaged over all rows. Any other is averaged over a
-    random subset if the pairs would be too many, and its interval widens accordingly.
+    Averaging over a random `most` of the rows widens the intervals accordingly.
     """
 
     def reduce(member: ex.Member) -> tuple[Array, Array]:
         study, products = member.study, member.surface.products(member.study.exposures)
-        most = (
-            len(study) if products and products.linear else max(PAIRS // len(settings), FEWEST_ROWS)
-        )
         rows = np.sort(context.rng("rows").permutation(len(study))[:most])
         if products is None:
             return _by_prediction(member, rows, settings, context)

@@ -65,9 +65,7 @@ class ConditionalEffect(Contrast):
         estimates = []
         for labels in map(list, divisions):
             about_each = {
-                label: fit.describe(
-                    self.intervention, self.reference, fit.study.table[masks[label]]
-                )
+                label: fit.describe_within(masks[label], self.intervention, self.reference)
                 for label in labels
             }
             for label in labels:

@@ -1,6 +1,6 @@
 """The tree engine: a library for tree models, not a plugin. Importing it does not import numba."""
 
-from .model import ForestModel, SingleForest
+from .model import ForestModel
 from .terms import Term, Wave
 
-__all__ = ["ForestModel", "SingleForest", "Term", "Wave"]
+__all__ = ["ForestModel", "Term", "Wave"]

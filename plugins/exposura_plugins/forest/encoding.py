@@ -29,7 +29,7 @@ class Ruler:
     def of(cls, column: pd.Series) -> "Ruler":
         if isinstance(column.dtype, pd.CategoricalDtype):
             codes = np.arange(len(column.cat.categories), dtype=float)
-            if not column.cat.ordered:
+            if not column.cat.ordered or len(codes) == 2:
                 return cls(codes, codes, codes[1:] - 0.5, len(codes))
         values, counts = np.unique(numbers(column), return_counts=True)
         ranks = (counts.cumsum() - counts / 2) / counts.sum()

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import attrs
 
@@ -26,6 +26,9 @@ class ForestModel(ex.OutcomeModel):
         draws: Keep exactly so many per chain. By default, sample until the estimates converge.
         thin: Sweeps per kept draw. Without `draws` this is where it starts; it doubles as needed.
         max_sweeps: Where a chain gives up on converging. The default falls as rows and trees rise.
+        sparse: Learn which columns matter, through a Dirichlet prior on choosing them.
+        concentration: Of that prior, for each column. Less is sparser. 0 learns it, as the papers
+            do, which can shut out a weak exposure and so report a confident null.
     """
 
     chains: int = ex.settings.count(4)
@@ -33,6 +36,13 @@ class ForestModel(ex.OutcomeModel):
     draws: int | None = ex.settings.count(None, least=2)
     thin: int | None = ex.settings.count(None)
     max_sweeps: int | None = ex.settings.count(None, least=10)
+    sparse: bool = ex.settings.flag(True)
+    concentration: float = ex.settings.number(1.0, or_equal=True)
+
+    def term(self, columns: Sequence[str], trees: int, **settings: Any) -> Term:
+        """A term with this model's sparsity prior."""
+        concentration = self.concentration or None
+        return Term(columns, trees, sparse=self.sparse, concentration=concentration, **settings)
 
     @abstractmethod
     def terms(self, study: ex.Study) -> Sequence[Term]: ...
@@ -46,16 +56,3 @@ class ForestModel(ex.OutcomeModel):
         from .surface import ForestSurface
 
         return ForestSurface.sample(self, study, context)
-
-
-@attrs.frozen(kw_only=True)
-class SingleForest(ForestModel):
-    """The settings of a model that is one forest on all exposures and covariates.
-
-    Args:
-        trees: How many.
-        sparse: Learn which columns matter; worth it when many of them may not.
-    """
-
-    trees: int = ex.settings.count(200)
-    sparse: bool = ex.settings.flag(False)

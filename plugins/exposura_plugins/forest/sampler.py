@@ -14,6 +14,9 @@ from .kernels.layout import Inputs, Outcome, Stored
 from .model import ForestModel
 from .schedule import Schedule
 
+ROUGH_ROWS = 1000
+LEAST_ROUGH_NOISE = 1e-3  # below this, float32 could not follow the residuals
+
 
 @attrs.frozen(eq=False)
 class Sampler:
@@ -39,7 +42,7 @@ class Sampler:
         else:
             centre, spread = float(values.mean()), float(values.std()) or 1.0
             values = (values - centre) / spread
-        outcome = Outcome(values.astype(np.float32), study.binary, centre)
+        outcome = Outcome(values.astype(np.float32), study.binary, centre, _rough_noise(study))
         generators = [context.rng(f"chain {number}") for number in range(model.chains)]
         chains = tuple(Chain(plant(encoding, rng), rng) for rng in generators)
         schedule = Schedule.first(model, terms, len(study))
@@ -80,3 +83,14 @@ class Sampler:
         with announcing(context.say), context.task(title, total) as counted:
             chains, stores = zip(*counted.map(run, self.chains), strict=True)
         return attrs.evolve(self, chains=chains), list(stores)
+
+
+def _rough_noise(study: ex.Study) -> float:
+    """The share of the outcome's variance that a linear fit leaves, as BART's noise prior asks."""
+    part = study.take(np.arange(0, len(study), 1 + len(study) // ROUGH_ROWS))
+    features, values = part.scores(study.predictors), part.outcomes - part.outcomes.mean()
+    features -= features.mean(axis=0)
+    if (spare := len(part) - features.shape[1] - 1) < 10 or not values.any():
+        return 1.0
+    residuals = values - features @ np.linalg.lstsq(features, values)[0]
+    return float(np.clip(residuals @ residuals / spare / values.var(), LEAST_ROUGH_NOISE, 1))

@@ -4,10 +4,13 @@ from collections.abc import Sequence
 
 import attrs
 
+import exposura as ex
+
 from .model import ForestModel
 from .terms import Term
 
 FIRST_DRAWS = 1000  # over all chains; a longer run keeps up to twice as many
+FEWEST_DRAWS = 10
 WARMUP_SHARE = 0.2
 TREE_ROW_VISITS = 2e11  # the default cap on one chain's work: about ten minutes of soft trees
 FEWEST_SWEEPS, MOST_SWEEPS = 2_000, 100_000
@@ -32,11 +35,15 @@ class Schedule:
         if model.draws:
             return cls(warmup, model.thin or 1, model.draws, 0, model.draws, True)
         affordable = TREE_ROW_VISITS / (rows * sum(term.trees for term in terms))
-        cap = model.max_sweeps or int(min(max(affordable, FEWEST_SWEEPS), MOST_SWEEPS))
-        warmup = min(warmup, cap // 3) if model.warmup is None else warmup
+        cap = int(min(max(affordable, FEWEST_SWEEPS), MOST_SWEEPS))
         usual = max(FIRST_DRAWS // model.chains, 50)
+        cap = model.max_sweeps or max(cap, warmup + usual * (model.thin or 1))
+        warmup = min(warmup, cap // 3) if model.warmup is None else warmup
         thin = model.thin or max(min(thin, (cap - warmup) // usual), 1)
-        draws = max(min(usual, (cap - warmup) // thin), 2)
+        if (draws := min(usual, (cap - warmup) // thin)) < FEWEST_DRAWS:
+            raise ex.InputError(
+                f"`max_sweeps` of {cap:,} leaves almost no draws after the warm-up."
+            )
         return cls(warmup, thin, draws, cap, 2 * usual, model.warmup is not None)
 
     @property
@@ -45,7 +52,10 @@ class Schedule:
 
     def longer(self, growth: float) -> "Schedule | None":
         """A longer run, whose kept sweeps so far are among this one's; None at the cap."""
-        sweeps, thin = min(int(self.sweeps * growth), self.cap), self.thin
+        sweeps, thin = (
+            min(int(self.sweeps * min(growth, 1 / WARMUP_SHARE - 1)), self.cap),
+            self.thin,
+        )
         warmup = self.warmup if self.fixed_warmup else max(self.warmup, int(WARMUP_SHARE * sweeps))
         while (sweeps - warmup) // thin > self.most_draws:
             thin *= 2

@@ -1,6 +1,6 @@
 """The surface that a tree model fits."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from functools import cached_property
 from typing import Any, Self
 

@@ -20,6 +20,7 @@ PREDICTIONS = 6_000_000  # pairs x draws
 FEWEST_PAIRS, MOST_PAIRS, LARGEST_BLOCK = 2048, 200_000, 64
 CHUNK = 1 << 21
 TEST_PAIRS = 512
+ROUNDING = 1e-16  # a variance this small, against the outcome's, is none
 
 
 @attrs.frozen
@@ -39,8 +40,10 @@ class Question:
         rows: NDArray[np.intp],
         groups: Sequence[tuple[Sequence[str], Donors]],
         rng: np.random.Generator,
-    ) -> Iterator[Array]:
-        """For each group, draws x rows of the change in τ when it comes from a donor."""
+    ) -> Iterator[tuple[Array, list[NDArray[np.intp]]]]:
+        """For each group: draws x rows of the change in τ when it comes from a donor, and the
+        rows of the study that each change is made of.
+        """
         table = member.study.table
         held = [name for name in member.study.predictors if name not in self.varied]
         anyone, partners = (rows + rng.integers(1, len(table), (2, len(rows)))) % len(table)
@@ -55,10 +58,10 @@ class Question:
             changes = change(_borrow(crossed, table, columns, chosen))
             if self.reference is not None:
                 changes -= change_at_reference(_borrow(at_reference, table, columns, chosen))
-            yield changes
+            yield changes, [rows, chosen, *([partners] if held else [])]
 
     def _against(self, surface: ex.Surface, base: pd.DataFrame) -> Callable[[pd.DataFrame], Array]:
-        """In a difference of means most of a model cancels; of risks, it is best to reuse the base."""
+        """Most of a model cancels in a difference of means; for risks the base is reused."""
         if not self.study.binary:
             return lambda rows: surface.difference(rows, base)
         risks = surface.predict(base)
@@ -85,18 +88,21 @@ def blocked_variances(
     block = min(-(-pairs // count), LARGEST_BLOCK)
     rows = np.tile(context.rng("rows").permutation(count)[:pairs], block)
 
-    def sums(rows: NDArray[np.intp], context: ex.Context) -> tuple[Array, Array, Array]:
-        weights, totals = member.weights.of(rows=rows), []
-        for change in question.changes(
-            member, rows, [(question.varied, None), *groups], context.rng()
-        ):
-            halves = change**2 / 2
-            totals.append([(halves * weights).sum(axis=1), halves.sum(axis=1)])
-        return *np.swapaxes(totals, 0, 1), weights.sum(axis=1)
+    def sums(rows: NDArray[np.intp], context: ex.Context) -> Array:
+        totals, asked = [], [(question.varied, None), *groups]
+        for change, parts in question.changes(member, rows, asked, context.rng()):
+            halves, weights = change**2 / 2, sum(member.weights.of(rows=part) for part in parts)
+            totals.append(
+                [np.sum(values, axis=1) for values in (halves, halves * weights, weights)]
+            )
+        return np.swapaxes(totals, 0, 1)
 
     chunks = np.array_split(rows, max(len(rows) * member.draws // CHUNK, 2))
-    weighted, plain, weight = map(sum, zip(*context.map(sums, chunks, "Importance"), strict=True))
-    return np.divide(weighted, weight), np.divide(plain, len(rows))
+    plain, weighted, weight = np.sum(list(context.map(sums, chunks, "Importance")), axis=0)
+    # A change should weigh the product of its rows' weights. Their sum agrees to first order, in
+    # the log, and adds far less noise where each row is in only a few pairs.
+    tilt = np.divide(weighted, plain, out=weight / len(rows), where=plain > 0) - weight / len(rows)
+    return plain / len(rows) * np.exp(tilt), plain / len(rows)
 
 
 def varies_clearly(fit: ex.Fit, question: Question, context: ex.Context) -> bool:
@@ -107,8 +113,8 @@ def varies_clearly(fit: ex.Fit, question: Question, context: ex.Context) -> bool
     rows = context.rng("rows").integers(len(fit.study), size=TEST_PAIRS)
     everything = [(question.varied, None)]
     changes = np.vstack(
-        [next(question.changes(m, rows, everything, context.rng())) for m in fit.members]
+        [next(question.changes(m, rows, everything, context.rng()))[0] for m in fit.members]
     )
     mean = np.nanmean(changes, axis=0)
     spread = np.nanquantile(((changes - mean) ** 2).sum(axis=1), fit.level)
-    return bool(mean @ mean > max(spread, 1e-16 * fit.study.outcomes.var()))
+    return bool(mean @ mean > max(spread, ROUNDING * fit.study.outcomes.var()))

@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 import exposura as ex
 
 DONORS = 20
-ROWS_PER_COEFFICIENT = 10
+FOLDS = 2
 
 
 def find_donors(
@@ -26,16 +26,21 @@ def find_donors(
     """
     if method == "independence" or not others:
         return None
+    count = min(DONORS, max(len(study) // 40, 1))
     if method == "kernel":
-        position = study.scores(others)
-    else:
-        features = study.scores(others, degree=3)
-        if features.shape[1] * ROWS_PER_COEFFICIENT > len(study):
-            features = study.scores(others)
-        features = np.column_stack([np.ones(len(study)), features])
-        position = features @ np.linalg.lstsq(features, study.scores(group))[0]
-    # Rows that tie would all get the same few donors.
-    position = position + 1e-7 * rng.standard_normal(position.shape)
-    count = min(DONORS, max(len(study) // 20, 1))
-    _, nearest = KDTree(position).query(position, list(range(2, count + 2)))
-    return np.asarray(nearest, np.intp)
+        return _nearest(study.scores(others), count, rng)
+    features, targets = study.features(others), study.scores(group)
+    folds, donors = rng.permutation(len(study)) % FOLDS, np.empty((len(study), count), np.intp)
+    for fold in range(FOLDS):  # a prediction that had seen a row's own value would match on it
+        inside = np.flatnonzero(folds == fold)
+        coefficients = np.linalg.lstsq(features[folds != fold], targets[folds != fold])[0]
+        donors[inside] = inside[_nearest(features[inside] @ coefficients, count, rng)]
+    return donors
+
+
+def _nearest(
+    positions: NDArray[np.float64], count: int, rng: np.random.Generator
+) -> NDArray[np.intp]:
+    """Each row's nearest other rows. Ties are broken at random, or all would share a few donors."""
+    positions = positions + 1e-7 * rng.standard_normal(positions.shape)
+    return np.asarray(KDTree(positions).query(positions, list(range(2, count + 2)))[1], np.intp)

@@ -13,10 +13,12 @@ import pandas as pd
 import exposura as ex
 
 from . import figures
-from .blocking import Array, Question, blocked_variances, varies_clearly
+from .blocking import ROUNDING, Array, Question, blocked_variances, varies_clearly
 from .donors import find_donors
 from .levels import across_levels
 from .separable import separable_variances
+
+MOST_FOR_KERNEL = 8
 
 
 def _as_groups(groups: Mapping[str, Any]) -> dict[str, tuple[str, ...]]:
@@ -43,6 +45,11 @@ class Importance(ex.Estimand):
 
     def check(self, study: ex.Study) -> None:
         varied = self.questions(study)[0].varied
+        if self.method == "kernel" and len(varied) > MOST_FOR_KERNEL:
+            raise ex.InputError(
+                f'Among {len(varied)} columns no rows are near enough for "kernel", which '
+                f'takes at most {MOST_FOR_KERNEL}. Use "regression".'
+            )
         ex.require_known(itertools.chain(*self.groups.values()), varied, "column in `groups`:")
         if taken := [name for name in self.groups if name in varied or not name]:
             raise ex.InputError(
@@ -56,10 +63,11 @@ class Importance(ex.Estimand):
     def estimate(self, fit: ex.Fit, context: ex.Context) -> ex.Findings:
         groups = {name: (name,) for name in self.singles(fit)} | dict(self.groups)
         variances = fit.pool(lambda member: self._variances(fit, member, groups, context))
-        estimates, tests = [], []
+        estimates, tests, negligible = [], [], ROUNDING * fit.study.outcomes.var()
         for number, question in enumerate(self.questions(fit.study)):
             about = self._about(fit, question, clear := varies_clearly(fit, question, context))
-            shares = np.minimum(variances[number, 1:] / variances[number, 0], 1)
+            total = variances[number, 0].map(lambda v: np.where(v > negligible, v, np.nan))
+            shares = np.minimum(variances[number, 1:] / total, 1)
             estimates.append(fit.estimate(variances[number, 0], scale="variance", **about))
             for position, name in enumerate(groups):
                 estimates.append(
@@ -80,8 +88,8 @@ class Importance(ex.Estimand):
             {"shares": drawing},
         )
 
-    def across(self, levels: Mapping[str, ex.Findings], level: float) -> ex.Findings:
-        return across_levels(levels, level, self.what)
+    def across(self, levels: Mapping[str, ex.Findings], fit: ex.Fit) -> ex.Findings:
+        return across_levels(levels, fit, self.what)
 
     def _about(self, fit: ex.Fit, question: Question, clear: bool) -> dict[str, Any]:
         about = {"intervention": "", "supported": True, "note": ""}
@@ -159,7 +167,9 @@ class HeterogeneityImportance(Importance):
         return [Question(study.covariates, reference, study) for reference in self.reference]
 
     def singles(self, fit: ex.Fit) -> Sequence[str]:
-        return list(fit.model.effect_modifiers(fit.study))
+        """A risk difference varies with whatever changes the risk, whether a modifier or not."""
+        study = fit.study
+        return study.covariates if study.binary else list(fit.model.effect_modifiers(study))
 
     def check(self, study: ex.Study) -> None:
         Importance.check(self, study)
@@ -171,7 +181,8 @@ class HeterogeneityImportance(Importance):
                 )
 
     def check_model(self, model: ex.OutcomeModel, study: ex.Study) -> None:
-        if not model.effect_modifiers(study):
+        Importance.check_model(self, model, study)
+        if not (study.covariates if study.binary else model.effect_modifiers(study)):
             raise ex.InputError(
                 f"The model {model.name!r} lets the effect vary with no covariate, so it has no "
                 "heterogeneity to divide. Give the study covariates and the model `modifiers`."

@@ -26,7 +26,7 @@ def shares(table: pd.DataFrame, what: str, label: Callable[[str], str]) -> "Figu
     return figure
 
 
-def heat_map(table: pd.DataFrame) -> "Figure":
+def heat_map(table: pd.DataFrame, label: Callable[[str], str]) -> "Figure":
     groups = table.groupby("reference_number")
     size = 2.6 + 0.6 * table["subgroup"].nunique(), 1.4 + 0.3 * table["variable"].nunique()
     figure, grid = ex.figures.panels(len(groups), "Importance by level, with each total", size)
@@ -38,6 +38,6 @@ def heat_map(table: pd.DataFrame) -> "Figure":
         values.columns = (
             totals["subgroup"] + totals["estimate"].map(" ({:.2g}".format) + unclear + ")"
         )
-        ex.figures.heat_map(axes, values, "Share", (0, 1))
+        ex.figures.heat_map(axes, values.rename(index=label), "Share", (0, 1))
         axes.set_title(f"Reference {number}" if len(groups) > 1 else "")
     return figure

@@ -15,7 +15,7 @@ from . import figures
 DRAWS = 4000
 
 
-def across_levels(levels: Mapping[str, ex.Findings], level: float, what: str) -> ex.Findings:
+def across_levels(levels: Mapping[str, ex.Findings], fit: ex.Fit, what: str) -> ex.Findings:
     """Each quantity's plain mean over the levels that have it. The levels' fits are independent."""
     rows, alike = [], defaultdict(list)
     for name, findings in levels.items():
@@ -26,13 +26,18 @@ def across_levels(levels: Mapping[str, ex.Findings], level: float, what: str) ->
             rows.append(estimate.row() | {"subgroup": name, "reference_number": reference})
     averages, rng = [], np.random.default_rng(0)  # only pairs up the levels' draws
     for (reference, _), estimates in sorted(alike.items(), key=lambda item: item[0][0]):
-        drawn = [np.resize(e.draws.resampled.ravel(), DRAWS) for e in estimates if e.draws]
-        mean = np.mean([rng.permutation(values) for values in drawn], axis=0)[None]
-        averages.append(_average(estimates, ex.Draws(mean, mean), level, reference))
+        drawn = [estimate.draws for estimate in estimates if estimate.draws]
+        mean = np.mean([rng.choice(draws.resampled.ravel(), DRAWS) for draws in drawn], axis=0)[
+            None
+        ]
+        if point_first := drawn[0].point_first:
+            mean[0, 0] = np.mean([estimate.estimate for estimate in estimates])
+        draws = ex.Draws(mean, mean, point_first=point_first)
+        averages.append(_average(estimates, draws, fit.level, reference))
     tables = {"heat_map": pd.DataFrame(rows), "average": pd.DataFrame([e.row() for e in averages])}
     drawings: dict[str, ex.Drawing] = {
-        "heat_map": figures.heat_map,
-        "average": partial(figures.shares, what=what, label=str),
+        "heat_map": partial(figures.heat_map, label=fit.study.label),
+        "average": partial(figures.shares, what=what, label=fit.study.label),
     }
     return ex.Findings(averages, tables, drawings)
 

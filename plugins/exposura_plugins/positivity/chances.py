@@ -10,7 +10,6 @@ import exposura as ex
 
 Array = NDArray[np.float64]
 POINTS = 64
-ROWS_PER_COEFFICIENT = 5
 
 
 @attrs.frozen(eq=False)
@@ -23,14 +22,11 @@ class ExposureModel:
 
     @classmethod
     def of(cls, study: ex.Study) -> "ExposureModel":
-        features, scores = study.scores(study.covariates, degree=3), study.scores(study.exposures)
-        if features.shape[1] * ROWS_PER_COEFFICIENT > len(study):
-            features = study.scores(study.covariates)
-        features = np.column_stack([np.ones(len(study)), features])
+        features, scores = study.features(study.covariates), study.scores(study.exposures)
         coefficients, _, rank, _ = np.linalg.lstsq(features, scores)
         residuals = scores - features @ coefficients
         covariance = residuals.T @ residuals / max(len(study) - int(rank), 1)
-        return cls(study, scores - residuals, covariance + 1e-9 * np.eye(len(covariance)))
+        return cls(study, features @ coefficients, covariance + 1e-9 * np.eye(len(covariance)))
 
     def window(self, rows: pd.DataFrame, width: float) -> tuple[Array, Array]:
         """The limits, about each row's means, of the scores within `width` in rank of its values.

@@ -46,7 +46,7 @@ class Positivity(Contrast):
         windows = [model.window(side, self.window) for side in self.sides(study.table, study)]
         passes = np.minimum(*(model.separately(*window) for window in windows)) > self.threshold
         joint = np.minimum(*(model.jointly(*window, context.rng()) for window in windows))
-        kept = joint >= np.quantile(joint, self.trim)
+        kept = joint >= np.quantile(joint, self.trim) * (1 - 1e-9)  # like rows stay together
         about = fit.describe(self.intervention, self.reference)
         checks = _shares(
             np.column_stack([passes, passes.all(axis=1)]), [*study.exposures, ""], fit, about

@@ -59,7 +59,9 @@ class Design:
     def matrix(self, rows: pd.DataFrame) -> Array:
         parts = {basis.name: basis.expand(rows) for basis in self.bases}
         products = [
-            (parts[first][:, :, None] * parts[second][:, None, :]).reshape(len(rows), -1)
+            (parts[first][:, :, None] * parts[second][:, None, :]).reshape(
+                len(rows), parts[first].shape[1] * parts[second].shape[1]
+            )
             for first, second in self.products
         ]
         return np.hstack([np.ones((len(rows), 1)), *parts.values(), *products])

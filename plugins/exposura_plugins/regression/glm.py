@@ -5,16 +5,14 @@ from collections.abc import Collection
 import attrs
 import numpy as np
 import pandas as pd
-from scipy.special import expit, log_expit
+from scipy.special import expit
 
 import exposura as ex
 
 from .design import Array, Design
+from .logistic import sample_logistic
 
-# A prior too weak to matter unless columns are collinear or an outcome is separated. Coefficients
-# are per SD of a column, in SDs of a continuous outcome or in log odds.
-LINEAR_PRIOR_SD = 1000.0
-LOGISTIC_PRIOR_SD = 5.0
+PRIOR_SD = 1000.0  # in outcome SDs per SD of a column: it matters only if columns are collinear
 
 
 @attrs.frozen(eq=False)
@@ -67,7 +65,7 @@ class GLM(ex.OutcomeModel):
         return Design.of(study, self.degree, self.modifiers, self.interactions)
 
     def fit(self, study: ex.Study, context: ex.Context) -> LinearSurface:
-        design, solve = self._design(study), _logistic if study.binary else _linear
+        design, solve = self._design(study), sample_logistic if study.binary else _linear
         draws = solve(design.matrix(study.table), study.outcomes, self.draws, context.rng())
         return LinearSurface(design, draws, study.binary)
 
@@ -75,7 +73,7 @@ class GLM(ex.OutcomeModel):
 def _linear(matrix: Array, outcome: Array, draws: int, rng: np.random.Generator) -> Array:
     """Least squares, with Student draws from a covariance that allows unequal noise (HC3)."""
     (rows, width), centre = matrix.shape, outcome.mean()
-    ridge = np.eye(width) / LINEAR_PRIOR_SD**2
+    ridge = np.eye(width) / PRIOR_SD**2
     inverse = np.linalg.inv(matrix.T @ matrix + ridge)
     influence = matrix @ inverse
     best = (outcome - centre) @ influence
@@ -85,33 +83,7 @@ def _linear(matrix: Array, outcome: Array, draws: int, rng: np.random.Generator)
     influence *= np.where(left > 1e-4, residual / np.maximum(left, 1e-4), noise)[:, None]
     covariance = influence.T @ influence + noise**2 * inverse @ ridge @ inverse
     best[0] += centre
-    return np.vstack([best, best + _student(covariance, max(rows - width, 1), draws, rng)])
-
-
-def _student(covariance: Array, degrees: float, draws: int, rng: np.random.Generator) -> Array:
     variances, axes = np.linalg.eigh(covariance)
-    normal = rng.standard_normal((draws, len(axes))) * np.sqrt(variances.clip(0)) @ axes.T
-    return np.asarray(normal / np.sqrt(rng.chisquare(degrees, (draws, 1)) / degrees))
-
-
-def _logistic(matrix: Array, outcome: Array, draws: int, rng: np.random.Generator) -> Array:
-    """The posterior mode by damped Newton steps, with draws from the normal that fits there."""
-    ridge = np.eye(matrix.shape[1]) / LOGISTIC_PRIOR_SD**2
-    ridge[0, 0] /= 100
-
-    def density(coefficients: Array) -> float:
-        fit = log_expit((2 * outcome - 1) * (matrix @ coefficients)).sum()
-        return float(fit - coefficients @ ridge @ coefficients / 2)
-
-    best = np.zeros(len(ridge))
-    for _ in range(100):
-        risk, before = expit(matrix @ best), density(best)
-        curvature = (matrix.T * (risk * (1 - risk))) @ matrix + ridge
-        step = np.linalg.solve(curvature, (outcome - risk) @ matrix - ridge @ best)
-        while density(best + step) < before:
-            step /= 2
-        best += step
-        if step @ curvature @ step < 1e-10:
-            break
-    covariance = np.linalg.inv(curvature).astype(float)
-    return np.vstack([best, best + _student(covariance, len(matrix), draws, rng)])
+    normal = rng.standard_normal((draws, width)) * np.sqrt(variances.clip(0)) @ axes.T
+    degrees = max(rows - width, 1)
+    return np.vstack([best, best + normal / np.sqrt(rng.chisquare(degrees, (draws, 1)) / degrees)])

@@ -26,8 +26,6 @@ class SepBART(ForestModel):
             outcome or on the probit scale.
         least_bandwidth: How smooth g and h_j must be, in normal scores; 0 allows steps.
         length_scale: The typical distance over which h_j changes, in normal scores of the modifier.
-        sparse: Learn which columns each forest needs.
-        concentration: Of that Dirichlet prior. Less is sparser; 0 learns it, as the paper does.
     """
 
     name = "sepbart"
@@ -40,8 +38,6 @@ class SepBART(ForestModel):
     modifier_scale: float = ex.settings.number(0.5)
     least_bandwidth: float = ex.settings.number(0.16, or_equal=True)
     length_scale: float = ex.settings.number(1.0)
-    sparse: bool = ex.settings.flag(True)
-    concentration: float = ex.settings.number(1.0, or_equal=True)
 
     def effect_modifiers(self, study: ex.Study) -> Collection[str]:
         return study.covariates if self.modifiers is None else self.modifiers
@@ -50,14 +46,8 @@ class SepBART(ForestModel):
         ex.require_known(self.modifiers or (), study.covariates, "covariate among `modifiers`:")
 
     def terms(self, study: ex.Study) -> list[Term]:
-        f = Term(
-            study.covariates,
-            self.covariate_trees,
-            soft=True,
-            scale=1.0,
-            learn_scale=True,
-            sparse=self.sparse,
-            concentration=self.concentration or None,
+        f = self.term(
+            study.covariates, self.covariate_trees, soft=True, scale=1.0, learn_scale=True
         )
         g = attrs.evolve(
             f,

@@ -9,7 +9,9 @@ import pytest
 
 import exposura as ex
 from exposura_plugins.bart import BART
+from exposura_plugins.forest import Term
 from exposura_plugins.forest.kernels import compiling
+from exposura_plugins.forest.schedule import Schedule
 from helpers import linear_table
 
 
@@ -47,3 +49,10 @@ def test_a_changed_callee_is_not_served_from_the_cache(tmp_path):
     (tmp_path / "__pycache__").touch()  # a file in the way stands in for a read-only disk
     nowhere = str(tmp_path / "__pycache__" / "cache")
     assert answer(3, XDG_CACHE_HOME=nowhere, NUMBA_CACHE_DIR=nowhere)[1] == "3"
+
+
+def test_a_long_warmup_raises_the_default_cap_and_is_refused_against_a_given_one():
+    terms = [Term(["a"], 1000)]
+    assert Schedule.first(BART(warmup=5000), terms, 100_000).draws == 250
+    with pytest.raises(ex.InputError, match="`max_sweeps`"):
+        Schedule.first(BART(warmup=5000, max_sweeps=1000), terms, 100)

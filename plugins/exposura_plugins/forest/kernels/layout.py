@@ -86,6 +86,7 @@ class Outcome(NamedTuple):
     values: Floats
     probit: bool
     offset: float
+    rough_noise: float = 1.0  # a guess from above at the residual variance
 
 
 class Scratch(NamedTuple):

@@ -7,14 +7,14 @@ from . import passes
 from .compiling import kernel
 from .layout import Fitted, Outcome
 
-# An inverse chi-square prior with 90% of its mass below the variance of the standardised outcome.
+# An inverse chi-square prior with 90% of its mass below the rough guess at the variance.
 NOISE_DEGREES = 3.0
 NOISE_SQUARES = 0.5844
 
 
 @kernel
-def draw_noise(fitted: Fitted, rows: int, rng: Generator) -> float:
-    squares = NOISE_SQUARES + passes.dot(fitted.residual, fitted.residual)
+def draw_noise(fitted: Fitted, outcome: Outcome, rows: int, rng: Generator) -> float:
+    squares = NOISE_SQUARES * outcome.rough_noise + passes.dot(fitted.residual, fitted.residual)
     return squares / (2 * rng.standard_gamma((NOISE_DEGREES + rows) / 2))
 
 

@@ -14,6 +14,7 @@ from .compiling import kernel
 from .layout import NONE, PULL, ROOT, Doubles, Floats, Inputs, Record, Records, Scratch, as_int
 from .leaves import add_tree, expand, free_row, root_row, weigh_leaves
 
+ROUNDING = 2e-5  # the relative error that a float32 product of two columns may have
 STRETCH, RETUNE = 0.15, 0.2  # the shares of proposals that change a bandwidth and a multiplier
 
 
@@ -58,8 +59,11 @@ def evidence(visit: Visit, leaves: Records, scratch: Scratch) -> float:
             entry = scratch.gram[leaves[i].row, leaves[j].row]
             for k in range(j):
                 entry -= factor[i, k] * factor[j, k]
-            # Rounding in the float32 products must not take a pivot below the ridge.
-            factor[i, j] = entry / factor[j, j] if j < i else np.sqrt(max(entry, 0.0) + visit.ridge)
+            if j < i:
+                factor[i, j] = entry / factor[j, j]
+            else:  # a pivot that is all rounding error would blow up a nearly noiseless fit
+                least = ROUNDING * scratch.gram[leaves[i].row, leaves[i].row]
+                factor[i, i] = np.sqrt(max(entry, least) + visit.ridge)
         entry = scratch.score[leaves[i].row]
         for k in range(i):
             entry -= factor[i, k] * solved[k]
@@ -140,6 +144,8 @@ def stretch(shape: Record, term: Record, rng: Generator) -> float:
     """Propose a bandwidth by a random walk on the log of its excess over the least one."""
     excess, step = shape.bandwidth - term.least_bandwidth, 0.7 * rng.standard_normal()
     shape.bandwidth = term.least_bandwidth + excess * np.exp(step)
+    if shape.bandwidth <= term.least_bandwidth:  # the excess was lost in rounding
+        return -np.inf
     return step - excess * np.expm1(step) / term.typical_bandwidth
 
 

@@ -115,7 +115,7 @@ def run_sweeps(
         for number in range(len(forest.terms)):
             update_term(forest, number, inputs, fitted, scratch, rng)
         if not outcome.probit:
-            forest.noise[0] = likelihood.draw_noise(fitted, inputs.rows, rng)
+            forest.noise[0] = likelihood.draw_noise(fitted, outcome, inputs.rows, rng)
         if thin and (sweep + 1) % thin == 0:
             draws, nodes = draws + 1, write_draw(forest, stored, draws, nodes)
     return draws, nodes

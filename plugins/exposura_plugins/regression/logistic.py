@@ -1,0 +1,78 @@
+"""The posterior of a logistic regression.
+
+A normal approximation at the mode overstates risks when events are few, by more than the width of
+an interval. It serves here only to precondition a Hamiltonian sampler, whose draws are then close
+to independent.
+"""
+
+import attrs
+import numpy as np
+from scipy.special import expit
+
+from .design import Array
+
+PRIOR_SD = 5.0  # in log odds per SD of a column, or per level: it keeps a separated fit finite
+INTERCEPT_SD = 50.0
+CHAINS, WARMUP = 10, 30
+PATH, MOST_STEPS = 1.5, 40  # a quarter of an orbit of the standard normal
+
+
+@attrs.frozen(eq=False)
+class Posterior:
+    """Its methods take coefficients with any leading axes."""
+
+    matrix: Array
+    outcome: Array
+    precision: Array
+
+    def density(self, coefficients: Array) -> Array:
+        linear = coefficients @ self.matrix.T
+        softplus = np.maximum(linear, 0) + np.log1p(np.exp(-np.abs(linear)))
+        return linear @ self.outcome - softplus.sum(axis=-1) - coefficients**2 @ self.precision / 2
+
+    def gradient(self, coefficients: Array) -> Array:
+        risks = 0.5 + 0.5 * np.tanh(coefficients @ self.matrix.T / 2)  # quicker than expit
+        return (self.outcome - risks) @ self.matrix - self.precision * coefficients
+
+    def mode(self) -> tuple[Array, Array]:
+        """By damped Newton steps; and the curvature there."""
+        best = np.zeros(len(self.precision))
+        for _ in range(100):
+            risks, before = expit(self.matrix @ best), self.density(best)
+            curvature = (self.matrix.T * (risks * (1 - risks))) @ self.matrix + np.diag(
+                self.precision
+            )
+            step = np.linalg.solve(curvature, self.gradient(best))
+            if step @ curvature @ step < 1e-9:
+                break
+            while self.density(best + step) < before:
+                step /= 2
+            best += step
+        return best, curvature
+
+
+def sample_logistic(matrix: Array, outcome: Array, draws: int, rng: np.random.Generator) -> Array:
+    """The mode, and then draws. The matrix's first column is the intercept."""
+    spreads = np.r_[INTERCEPT_SD, np.full(matrix.shape[1] - 1, PRIOR_SD)]
+    posterior = Posterior(matrix, outcome, spreads**-2)
+    best, curvature = posterior.mode()
+    root = np.linalg.inv(np.linalg.cholesky(curvature)).astype(float)
+    current, step, kept = np.tile(best, (CHAINS, 1)), PATH / 3, []
+    density, gradient = posterior.density(current), posterior.gradient(current)
+    for number in range(WARMUP + -(-draws // CHAINS)):
+        momentum = rng.standard_normal(current.shape)
+        moved, slope, energy = current, gradient, (momentum**2).sum(axis=1) / 2 - density
+        for _ in range(min(round(PATH / step), MOST_STEPS)):
+            momentum = momentum + step / 2 * slope @ root.T
+            moved = moved + step * momentum @ root
+            slope = posterior.gradient(moved)
+            momentum = momentum + step / 2 * slope @ root.T
+        reached = posterior.density(moved)
+        accepted = (momentum**2).sum(axis=1) / 2 - reached - energy < rng.exponential(size=CHAINS)
+        current[accepted], density[accepted] = moved[accepted], reached[accepted]
+        gradient[accepted] = slope[accepted]
+        if number < WARMUP:
+            step = min(step * np.exp(accepted.mean() - 0.85), PATH / 3)
+        else:
+            kept.append(current.copy())
+    return np.vstack([best, *kept])[: 1 + draws]
