@@ -14,7 +14,7 @@ from .compiling import kernel
 from .layout import NONE, PULL, ROOT, Doubles, Floats, Inputs, Record, Records, Scratch, as_int
 from .leaves import add_tree, expand, free_row, root_row, weigh_leaves
 
-ROUNDING = 2e-5  # the relative error that a float32 product of two columns may have
+ROUNDING = 1e-5  # the relative error that a float32 product of two columns may have
 STRETCH, RETUNE = 0.15, 0.2  # the shares of proposals that change a bandwidth and a multiplier
 
 
@@ -61,9 +61,9 @@ def evidence(visit: Visit, leaves: Records, scratch: Scratch) -> float:
                 entry -= factor[i, k] * factor[j, k]
             if j < i:
                 factor[i, j] = entry / factor[j, j]
-            else:  # a pivot that is all rounding error would blow up a nearly noiseless fit
-                least = ROUNDING * scratch.gram[leaves[i].row, leaves[i].row]
-                factor[i, i] = np.sqrt(max(entry, least) + visit.ridge)
+            else:  # with almost no noise the ridge alone could not keep the matrix positive
+                jitter = ROUNDING * scratch.gram[leaves[i].row, leaves[i].row]
+                factor[i, i] = np.sqrt(max(entry, 0.0) + jitter + visit.ridge)
         entry = scratch.score[leaves[i].row]
         for k in range(i):
             entry -= factor[i, k] * solved[k]
