@@ -49,10 +49,22 @@ class Member:
         assert self._weights is not None, "weights come with a surface"
         return self._weights
 
-    def by_draw(self, values: Callable[[int], Any], context: Context, description: str) -> Array:
-        """`values(draw)` for every draw, in parallel, stacked along a new last axis."""
-        every = range(self.draws)
-        tasks = [every[start : start + BLOCK_DRAWS] for start in every[::BLOCK_DRAWS]]
+    def by_draw(
+        self,
+        values: Callable[[int], Any],
+        context: Context,
+        description: str,
+        most: int | None = None,
+    ) -> Array:
+        """`values(draw)` for every draw, in parallel, stacked along a new last axis.
+
+        With `most`, the chains are thinned to no more draws than that.
+        """
+        chains = np.arange(self.draws).reshape(self.surface.chains or 1, -1)
+        chosen = chains[:, :: -(-self.draws // (most or self.draws))].ravel().tolist()
+        tasks = [
+            chosen[start : start + BLOCK_DRAWS] for start in range(0, len(chosen), BLOCK_DRAWS)
+        ]
         found = context.map(lambda draws, _: [values(draw) for draw in draws], tasks, description)
         return np.moveaxis(np.concatenate(list(found)), 0, -1)
 

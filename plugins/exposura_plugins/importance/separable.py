@@ -17,6 +17,7 @@ import exposura as ex
 from .blocking import Array, Donors
 
 Floats = NDArray[np.float32]
+MOST_DRAWS = 1000  # importance mixes too slowly for more of the same chains to add anything
 NEGLIGIBLE = 1e-6  # of a modifier's largest variance: the rounding of float32
 
 
@@ -48,7 +49,7 @@ def separable_variances(
         return [_traces(a, b, parts, w / w.sum()) for w in (weights, np.ones_like(weights))]
 
     unit = np.diff(products.mean(np.arange(2.0)))
-    resampled, fixed = member.by_draw(variances, context, "Importance") * unit**2
+    resampled, fixed = member.by_draw(variances, context, "Importance", MOST_DRAWS) * unit**2
     return resampled, fixed
 
 
