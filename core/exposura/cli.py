@@ -53,6 +53,10 @@ def run(
         quiet: Show no progress.
     """
     asked, folder = read_config(config), out or config.with_name(f"{config.stem}-results")
+    if asked.data.resolve() == (folder / "results.csv").resolve():
+        raise InputError(
+            f"The results would replace the data in {asked.data}. Choose another --out."
+        )
     files.prepare(folder)
     given = {
         name: value for name, value in {"seed": seed, "n_jobs": n_jobs}.items() if value is not None

@@ -53,7 +53,7 @@ def describe_contrast(
         first, second = changed.values()
         if still := [n for n in study.exposures if n in named and first[n].equals(second[n])]:
             notes.append(f"The contrast does not move {listing(still)}.")
-        if first.equals(second):
+        if first.equals(second) and not moving:
             notes.append("It is zero by construction: name the values to compare with `set`.")
     words = {side: action.describe(study) for side, action in sides.items()}
     return words | {"supported": supported, "note": " ".join(notes)}

@@ -95,3 +95,11 @@ def test_ctrl_c_stops_an_endless_run(config, workers):
             assert process.stderr.read().strip() == "Interrupted."
         finally:
             process.kill()
+
+
+def test_results_never_replace_the_data(config):
+    data = config.with_name("data.csv").rename(config.with_name("results.csv"))
+    config.write_text(CONFIG.replace("data.csv", "results.csv"))
+    with pytest.raises(SystemExit, match="1"):
+        main(["run", str(config), "--out", str(config.parent)])
+    assert len(pd.read_csv(data)) == 500

@@ -53,7 +53,7 @@ def test_sampling_goes_on_until_converged_or_the_cap():
     found = row(run(table, {"use": "bart", "thin": 1}, **roles))
     assert found["converged"] and found["rhat"] <= 1.05 and found["ess"] >= 400
     capped = run(table, {"use": "bart", "trees": 10, "max_sweeps": 400}, **roles)
-    assert not capped.converged and "(the cap is 400)" in capped.notes[-1]
+    assert not capped.converged and "(the cap is 400)" in capped.notes[1]
     exact = run(table, {"use": "bart", "chains": 3, "draws": 17}, **roles)
     assert exact.surface.predict(exact.fit.study.table).shape == (51, 500)
 
@@ -123,6 +123,9 @@ def test_new_rows_need_only_the_exposures_that_are_not_fixed():
     found = result.tables["conditional_effect_rows"].set_index("row")
     assert agrees(found.loc["low"], 1, 0.1) and agrees(found.loc["high"], 3, 0.1)
     assert len(result.table) == 1 + 3 + 3
+    far = pd.DataFrame({"x": 0, "a": [0, 50], "b": 0})
+    shifted = result.estimate(ConditionalEffect(ex.Shift(0.1), ex.Observed(), rows=far))
+    assert shifted.tables["conditional_effect_rows"]["supported"].tolist() == [True, False]
     with pytest.raises(ex.InputError, match="no column 'a', 'b'"):
         result.estimate(ConditionalEffect(ex.Shift(1), ex.Observed(), rows=rows))
 

@@ -6,7 +6,7 @@ import exposura as ex
 from exposura_plugins.curves import ResponseCurves
 from exposura_plugins.curves.means import means_at
 from exposura_plugins.effects import AverageEffect
-from helpers import linear_table, quick, row, run
+from helpers import linear_table, quick, run
 
 ROLES = {"exposures": ["a", "b"], "covariates": ["x", "group"]}
 
@@ -83,7 +83,7 @@ def test_printed_tabled_and_drawn_limits_agree(curves, tmp_path):
     first = curves.table.iloc[0]
     segment = curves.figure("c_single").axes[0].collections[0].get_segments()[0]
     printed = next(line for line in repr(curves).splitlines() if " to " in line and "diff" in line)
-    lower, _, upper = printed.split()[3:6]
+    lower, _, upper = printed.split()[-3:]
     for limits in (segment[:, 0], [float(lower), float(upper)]):
         assert limits == pytest.approx([first["lower"], first["upper"]], abs=first["se"] / 20)
 
@@ -97,4 +97,4 @@ def test_figures_mark_unconverged_estimates_and_keep_names_as_text(tmp_path):
     joint = result.tables["response_curves_trace"].query("quantity == 'joint effect'")
     effect = result.estimate(AverageEffect()).findings[0].estimates[0]
     assert joint["value"].to_numpy() == pytest.approx(effect.draws.fixed[0])
-    assert row(result, variable="b", reference=result.table["reference"][4])["estimate"] < 0
+    assert (result.table.query("variable == 'b'")["estimate"] < 0).all()

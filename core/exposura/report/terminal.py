@@ -11,22 +11,38 @@ from rich.console import Console, Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+ABOUT, SIDES = ["subgroup", "variable", "scale"], ["intervention", "reference"]
+WIDEST_CELL = 50  # longer descriptions of a contrast go above its table
+
 
 def render(results: pd.DataFrame, notes: Sequence[str], level: float) -> RenderableType:
-    """A small table for each contrast. Everything is `Text`, so users' words are never markup."""
+    """A table for each estimand. Everything is `Text`, so users' words are never markup."""
     parts: list[RenderableType] = [Text(note, "dim") for note in notes]
-    keys = ["label", "intervention", "reference"]
-    for (label, intervention, reference), rows in results.groupby(keys, sort=False):
+    for label, rows in results.groupby("label", sort=False):
         parts += [Text(), Text(str(label), "bold")]
-        for heading, words in (("intervention", intervention), ("reference", reference)):
-            parts += [Text(f"  {heading}: {words}")] if words else []
-        parts.append(_table(rows, level))
-        parts += [Text(f"  {note}", "yellow") for note in rows["note"].unique() if note]
+        contrasts, widest = (
+            rows.groupby(SIDES, sort=False),
+            max(map(len, rows[SIDES].to_numpy().flat)),
+        )
+        if len(contrasts) > 1 and widest <= WIDEST_CELL:
+            parts += _block(rows, [*ABOUT[:2], *SIDES, *ABOUT[2:]], level)
+            continue
+        for sides, some in contrasts:
+            parts += [
+                Text(f"  {name}: {words}")
+                for name, words in zip(SIDES, sides, strict=True)
+                if words
+            ]
+            parts += _block(some, ABOUT, level)
     return Group(*parts)
 
 
-def _table(rows: pd.DataFrame, level: float) -> Table:
-    about = [name for name in ("subgroup", "variable", "scale") if (rows[name] != "").any()]
+def _block(rows: pd.DataFrame, about: list[str], level: float) -> list[RenderableType]:
+    notes = [Text(f"  {note}", "yellow") for note in rows["note"].unique() if note]
+    return [_table(rows, [name for name in about if (rows[name] != "").any()], level), *notes]
+
+
+def _table(rows: pd.DataFrame, about: list[str], level: float) -> Table:
     sampled = rows["ess"].notna().any()
     table = Table(box=box.SIMPLE_HEAD, show_edge=False)
     for name in about:

@@ -71,30 +71,12 @@ class Analysis:
     estimands: tuple[Estimand, ...] = attrs.field(default="average_effect", converter=_estimands)
 
     @overload
-    def run(
-        self,
-        study: Study,
-        *,
-        seed: int | None = ...,
-        n_jobs: int = ...,
-        level: float = ...,
-        by: None = ...,
-        progress: bool = ...,
-    ) -> Result: ...
+    def run(self, study: Study, *, by: None = None, **options: Any) -> Result: ...
 
     @overload
-    def run(
-        self,
-        study: Study,
-        *,
-        seed: int | None = ...,
-        n_jobs: int = ...,
-        level: float = ...,
-        by: str,
-        progress: bool = ...,
-    ) -> Repeated: ...
+    def run(self, study: Study, *, by: str, **options: Any) -> Repeated: ...
 
-    def run(
+    def run(  # type: ignore[misc]
         self,
         study: Study,
         *,

@@ -23,6 +23,7 @@ class Config:
     study: Study
     analysis: Analysis
     options: Mapping[str, Any]
+    data: Path
 
 
 def read_config(path: str | Path) -> Config:
@@ -53,4 +54,4 @@ def read_config(path: str | Path) -> Config:
             estimand["rows"] = read(estimand["rows"])
     analysis = Analysis(**{key: keys[key] for key in COMPONENT_KEYS if key in keys})
     study = registry.call(Study, keys["study"], "[study]", table=read(keys["data"]))
-    return Config(study, analysis, options)
+    return Config(study, analysis, options, path.parent / keys["data"])

@@ -24,6 +24,10 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 COLUMNS = ["estimand", "label", *Estimate(scale="mean").row()]
+SAMPLE_MORE = (
+    "Some estimates have not converged. To sample on, give their estimand `converge = true`; "
+    "if the model has reached its limit, raise `max_sweeps` or `draws`."
+)
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -90,7 +94,9 @@ class Result(Report):
             ((known or {}).get(position) or sampling.answer(estimand, fit, context)).finished()
             for position, estimand in enumerate(estimands)
         )
-        shown = *collect(estimands, findings), _notes(fit, context.seed), fit.level, context.seed
+        table, tables, drawings = collect(estimands, findings)
+        notes = _notes(fit, context.seed) + (SAMPLE_MORE,) * (not table["converged"].all())
+        shown = table, tables, drawings, notes, fit.level, context.seed
         return cls(*shown, fit, tuple(estimands), findings, context)
 
     @property

@@ -1,7 +1,6 @@
 """A table whose columns have roles."""
 
 import copy
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -12,10 +11,10 @@ from scipy.special import ndtri
 
 from ..errors import InputError, listing, require_known
 from ..settings import as_names
+from .checks import check_information, check_roles, complete_rows
 from .columns import Column
 from .outcome import event_of
 
-FEWEST_ROWS = 10
 MOST_REPEATS = 100
 ROWS_PER_FEATURE = 20
 
@@ -54,14 +53,18 @@ class Study:
         event: Any = None,
         labels: Mapping[str, str] | None = None,
     ) -> None:
+        if not isinstance(table, pd.DataFrame):
+            raise InputError(
+                "A study takes a pandas DataFrame; `read_table` gives one from a file."
+            )
         self.outcome = outcome
         self.exposures, self.covariates = as_names(exposures), as_names(covariates)
         self.labels = dict(labels or {})
         categorical, continuous = as_names(categorical), as_names(continuous)
         orders = ordered if isinstance(ordered, Mapping) else dict.fromkeys(as_names(ordered), ())
         self._source = table.copy(deep=False), {"categorical": categorical, "ordered": orders}
-        _check_roles(table, self, [*categorical, *continuous, *orders, *self.labels])
-        complete, self.notes = _complete_rows(table[[outcome, *self.predictors]])
+        check_roles(table, self, [*categorical, *continuous, *orders, *self.labels])
+        complete, self.notes = complete_rows(table[[outcome, *self.predictors]])
         self.dropped = len(table) - len(complete)
         self.columns = {
             name: Column(name, "continuous")
@@ -71,7 +74,7 @@ class Study:
         }
         self.table = self.conform(complete, complete.columns)
         self.percentiles = self.table
-        _check_information(self)
+        check_information(self)
         self.event = event_of(self.columns[outcome], event)
         if self.binary:
             self.table[outcome] = (self.table[outcome] == self.event).astype(float)
@@ -204,48 +207,3 @@ class Study:
         mapped.notes, mapped.dropped = self.notes, self.dropped
         mapped.event, mapped.labels = self.event, self.labels
         return mapped
-
-
-def _check_roles(table: pd.DataFrame, study: Study, mentioned: list[str]) -> None:
-    if not isinstance(table, pd.DataFrame):
-        raise InputError("A study takes a pandas DataFrame; `read_table` gives one from a file.")
-    if not study.exposures:
-        raise InputError("A study needs at least one exposure.")
-    used = [study.outcome, *study.predictors]
-    if odd := [name for name in used if not isinstance(name, str)]:
-        raise InputError(f"Column names must be text, not {listing(odd)}.")
-    require_known([*used, *mentioned], table.columns, "column")
-    if twice := [name for name, times in Counter(used).items() if times > 1]:
-        raise InputError(f"Column {listing(twice)} is listed twice; each column takes one role.")
-    if twice := [name for name in used if (table.columns == name).sum() > 1]:
-        raise InputError(f"The table has more than one column called {listing(twice)}.")
-
-
-def _complete_rows(table: pd.DataFrame) -> tuple[pd.DataFrame, tuple[str, ...]]:
-    complete, gaps = table.dropna(), table.isna().sum().sort_values(ascending=False, kind="stable")
-    where = ", ".join(f"{name} {count:,}" for name, count in gaps[gaps > 0].items())
-    if len(complete) < FEWEST_ROWS:
-        raise InputError(
-            f"Only {len(complete)} of {len(table):,} rows are complete, and {FEWEST_ROWS} are "
-            f"needed. Missing values: {where or 'none'}."
-        )
-    note = f"Dropped {len(table) - len(complete):,} of {len(table):,} rows with missing values"
-    return complete, (f"{note} ({where}).",) if where else ()
-
-
-def _check_information(study: Study) -> None:
-    """Refuse columns that say nothing, and exposures that cannot be told from another column."""
-    for name, values in study.table.items():
-        if values.nunique() < 2:
-            raise InputError(f"Column {name!r} has the same value in every row used.")
-    numbers = [
-        values if study.columns[str(name)].numeric else pd.factorize(values)[0]
-        for name, values in study.table.items()
-    ]
-    names, correlations = list(study.table.columns), np.corrcoef(np.array(numbers, float))
-    for first, second in np.argwhere(np.triu(np.abs(correlations) > 1 - 1e-10, k=1)):
-        if names[first] not in study.covariates:
-            raise InputError(
-                f"Columns {names[first]!r} and {names[second]!r} hold the same information, so "
-                "their effects cannot be told apart. Leave one out."
-            )

@@ -114,9 +114,12 @@ class ConditionalEffect(Contrast):
         def effects(member: ex.Member, rows: pd.DataFrame) -> NDArray[np.float64]:
             return np.stack(list(self.scales(fit, self.values(fit, member, rows)).values()))
 
-        table, scales = (
-            fit.per_row(effects, context, self._new_rows(fit.source)),
-            self.scales(fit, np.ones(2)),
-        )
-        table.insert(1, "scale", np.repeat(list(scales), len(table) // len(scales)))
-        return table
+        rows, scales = self._new_rows(fit.source), list(self.scales(fit, np.ones(2)))
+        table = fit.per_row(effects, context, rows)
+        table.insert(1, "scale", np.repeat(scales, len(table) // len(scales)))
+        rows = fit.study.table if rows is None else fit.prepare(fit.members[0], rows)
+        inside = np.ones(len(rows), bool)
+        for action in (self.intervention, self.reference):
+            if action != ex.Observed() or self.rows is not None:
+                inside &= fit.support.contains(action.apply(rows, fit.study))
+        return table.assign(supported=np.tile(inside, len(scales)))

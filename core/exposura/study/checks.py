@@ -1,0 +1,57 @@
+"""What a study refuses, before any work is done on it."""
+
+from collections import Counter
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from ..errors import InputError, listing, require_known
+
+if TYPE_CHECKING:
+    from .study import Study
+
+FEWEST_ROWS = 10
+
+
+def check_roles(table: pd.DataFrame, study: "Study", mentioned: list[str]) -> None:
+    if not study.exposures:
+        raise InputError("A study needs at least one exposure.")
+    used = [study.outcome, *study.predictors]
+    if odd := [name for name in used if not isinstance(name, str)]:
+        raise InputError(f"Column names must be text, not {listing(odd)}.")
+    require_known([*used, *mentioned], table.columns, "column")
+    if twice := [name for name, times in Counter(used).items() if times > 1]:
+        raise InputError(f"Column {listing(twice)} is listed twice; each column takes one role.")
+    if twice := [name for name in used if (table.columns == name).sum() > 1]:
+        raise InputError(f"The table has more than one column called {listing(twice)}.")
+
+
+def complete_rows(table: pd.DataFrame) -> tuple[pd.DataFrame, tuple[str, ...]]:
+    complete, gaps = table.dropna(), table.isna().sum().sort_values(ascending=False, kind="stable")
+    where = ", ".join(f"{name} {count:,}" for name, count in gaps[gaps > 0].items())
+    if len(complete) < FEWEST_ROWS:
+        raise InputError(
+            f"Only {len(complete)} of {len(table):,} rows are complete, and {FEWEST_ROWS} are "
+            f"needed. Missing values: {where or 'none'}."
+        )
+    note = f"Dropped {len(table) - len(complete):,} of {len(table):,} rows with missing values"
+    return complete, (f"{note} ({where}).",) if where else ()
+
+
+def check_information(study: "Study") -> None:
+    """Refuse columns that say nothing, and exposures that cannot be told from another column."""
+    for name, values in study.table.items():
+        if values.nunique() < 2:
+            raise InputError(f"Column {name!r} has the same value in every row used.")
+    numbers = [
+        values if study.columns[str(name)].numeric else pd.factorize(values)[0]
+        for name, values in study.table.items()
+    ]
+    names, correlations = list(study.table.columns), np.corrcoef(np.array(numbers, float))
+    for first, second in np.argwhere(np.triu(np.abs(correlations) > 1 - 1e-10, k=1)):
+        if names[first] not in study.covariates:
+            raise InputError(
+                f"Columns {names[first]!r} and {names[second]!r} hold the same information, so "
+                "their effects cannot be told apart. Leave one out."
+            )
