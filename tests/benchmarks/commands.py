@@ -4,14 +4,38 @@ import sys
 import tempfile
 from pathlib import Path
 
+import pandas as pd
 from common import command, medicare_like, write_config
 
+import exposura as ex
 from exposura.simulations import Mixture
 
+DATA = Path(__file__).parents[3] / "shared" / "data"
 AVERAGE = "[[estimands]]\nuse = 'average_effect'\n"
 ROWS = "[[estimands]]\nuse = 'conditional_effect'\n"
 IMPORTANCE = "[[estimands]]\nuse = 'heterogeneity_importance'\n"
 SHORT = "[model]\nuse = 'sepbart'\nwarmup = {}\ndraws = {}\n"
+
+
+def real(name, outcome, exposures, covariates):
+    """A file of the shared data beside the checkout; regular expressions pick its columns."""
+    table = ex.read_table(DATA / name)
+    parts = (
+        table.filter(regex=exposures).add_prefix("w_"),
+        table.filter(regex=covariates).add_prefix("x_"),
+    )
+    return pd.concat(parts, axis=1).assign(y=table[outcome])
+
+
+def california():
+    air, social = "pm|ozone|toxic|traffic", "(poverty|school|unemployment|isolation)_pct|income"
+    return real("california_tracts_pollution.csv", "heart_attack_ed_rate", air, social)
+
+
+def pollutants():
+    table = real("nhanes_pops_telomere.csv", "TELOMEAN", "LA$", "PCT|WBC|_cat|male|cot|age_cent")
+    return table.assign(x_race_cat="group " + table["x_race_cat"].astype(str))
+
 
 CASES = {
     "first": (lambda: medicare_like(200, 0), SHORT.format(20, 20)),  # with an empty cache
@@ -26,6 +50,8 @@ CASES = {
     "glm 100,000": (lambda: medicare_like(100_000, 0), "[model]\nuse = 'glm'\n" + ROWS),
     "medicare": (lambda: medicare_like(38_702, 0), AVERAGE + IMPORTANCE),
 }
+if DATA.exists():
+    CASES |= {"california": (california, ""), "pollutants": (pollutants, "")}
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or CASES:
@@ -35,5 +61,6 @@ if __name__ == "__main__":
             seconds, megabytes, results = command(
                 write_config(Path(folder), table(), settings), **cache
             )
-        mixing = f"R-hat {results['rhat'][0]:.3f}, ESS {results['ess'][0]:.0f}"
+        effect = "{estimate:.3g} ({lower:.3g} to {upper:.3g})".format(**results.iloc[0])
+        mixing = f"{effect}, R-hat {results['rhat'][0]:.3f}, ESS {results['ess'][0]:.0f}"
         print(f"{name:14}{seconds:8.1f} s{megabytes:7.0f} MB   {mixing}", flush=True)

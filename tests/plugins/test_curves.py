@@ -82,7 +82,7 @@ def test_printed_tabled_and_drawn_limits_agree(curves, tmp_path):
         assert line.get_ydata() == pytest.approx(overall[name].to_numpy())
     first = curves.table.iloc[0]
     segment = curves.figure("c_single").axes[0].collections[0].get_segments()[0]
-    printed = next(line for line in repr(curves).splitlines() if " to " in line and "diff" in line)
+    printed = next(line for line in repr(curves).splitlines() if " to " in line)
     lower, _, upper = printed.split()[-3:]
     for limits in (segment[:, 0], [float(lower), float(upper)]):
         assert limits == pytest.approx([first["lower"], first["upper"]], abs=first["se"] / 20)

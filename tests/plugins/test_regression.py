@@ -55,7 +55,7 @@ def test_risks_are_right_when_events_are_few_and_levels_many():
 
 def test_the_posterior_of_an_arm_without_events_matches_quadrature():
     matrix, outcome = np.c_[np.ones(400), np.arange(400) < 40], 1.0 * (np.arange(400) >= 380)
-    draws = sample_logistic(matrix, outcome, 20_000, np.random.default_rng(0))[1:]
+    draws = sample_logistic(matrix, outcome, 20_000, ex.Context())[1:]
     base, arm = np.meshgrid(np.linspace(-5, -1, 300), np.linspace(-30, 5, 600))
     density = 20 * base - 360 * np.logaddexp(0, base) - 40 * np.logaddexp(0, base + arm)
     weights = np.exp(density - (base / 50) ** 2 / 2 - (arm / 5) ** 2 / 2).sum(axis=1)

@@ -25,7 +25,7 @@ def render(results: pd.DataFrame, notes: Sequence[str], level: float) -> Rendera
             max(map(len, rows[SIDES].to_numpy().flat)),
         )
         if len(contrasts) > 1 and widest <= WIDEST_CELL:
-            parts += _block(rows, [*ABOUT[:2], *SIDES, *ABOUT[2:]], level)
+            parts += _block(rows, [*_not_said(rows), *SIDES, "scale"], level)
             continue
         for sides, some in contrasts:
             parts += [
@@ -37,6 +37,12 @@ def render(results: pd.DataFrame, notes: Sequence[str], level: float) -> Rendera
     return Group(*parts)
 
 
+def _not_said(rows: pd.DataFrame) -> list[str]:
+    """The columns that add something to the descriptions of the contrasts."""
+    named = all(map(str.startswith, rows["intervention"], rows["variable"]))
+    return ["subgroup"] if named else ["subgroup", "variable"]
+
+
 def _block(rows: pd.DataFrame, about: list[str], level: float) -> list[RenderableType]:
     notes = [Text(f"  {note}", "yellow") for note in rows["note"].unique() if note]
     return [_table(rows, [name for name in about if (rows[name] != "").any()], level), *notes]
@@ -44,10 +50,12 @@ def _block(rows: pd.DataFrame, about: list[str], level: float) -> list[Renderabl
 
 def _table(rows: pd.DataFrame, about: list[str], level: float) -> Table:
     sampled = rows["ess"].notna().any()
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False)
+    table, heading = Table(box=box.SIMPLE_HEAD, show_edge=False, collapse_padding=True), "estimate"
+    if rows["scale"].nunique() == 1:
+        about, heading = about[:-1], rows["scale"].iloc[0]
     for name in about:
         table.add_column(name, overflow="fold")
-    for name in ["estimate", f"{100 * level:g}% interval", *["R-hat", "ESS"] * bool(sampled)]:
+    for name in [heading, f"{100 * level:g}% interval", *["R-hat", "ESS"] * bool(sampled)]:
         table.add_column(name, justify="right", no_wrap=True)
     table.add_column("", style="bold red", overflow="fold")
     for row in rows.to_dict("records"):

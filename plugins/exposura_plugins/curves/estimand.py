@@ -172,7 +172,7 @@ def _single_effects(fit: ex.Fit, context: ex.Context) -> tuple[list[ex.Estimate]
     means, estimates = means_at(fit, pd.DataFrame(list(itertools.chain(*sides))), context), []
     for number, ((name, others), (high, low)) in enumerate(zip(cases, sides, strict=True)):
         about = fit.describe(ex.Set(high), ex.Set(low), study.table[:1], moving=[name])
-        rest = f", others at {100 * others:.0f}th percentile" * (len(study.exposures) > 1)
+        rest = f", others at quantile {others}" * (len(study.exposures) > 1)
         about["intervention"] = f"{name} = {ex.show(high[name])}{rest}"
         about["reference"] = f"{name} = {ex.show(low[name])}"
         effect = (means[2 * number] - means[2 * number + 1]) * (high != low)

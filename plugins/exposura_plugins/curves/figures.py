@@ -30,13 +30,20 @@ def _name_axis(axes: "Axes", which: str, study: ex.Study, name: str, values: pd.
     axis = axes.xaxis if which == "x" else axes.yaxis
     axis.set_major_locator(ticker.MaxNLocator(4))
     if (
-        values.min() > 0
-        and values.max() > SKEWED * values.min()
-        and values.median() < values.max() / 4
+        values.min() < 0
+        or values.max() < SKEWED * values.min()
+        or values.median() > values.max() / 4
     ):
-        axes.set(**{f"{which}scale": "log"})
-        axis.set_major_formatter(ticker.FuncFormatter(lambda value, _: f"{value:g}"))
-        axis.set_minor_formatter(ticker.NullFormatter())
+        return
+    scale = axes.set_xscale if which == "x" else axes.set_yscale
+    if values.min() > 0:
+        scale("log")
+    else:  # linear near zero
+        scale("symlog", linthresh=10 ** np.round(np.log10(values[values > 0].quantile(0.25))))
+        axes.set(**{f"{which}lim": (0, values.max())})
+    axis.get_major_locator().set_params(numticks=4)  # type: ignore[call-arg]
+    axis.set_major_formatter(ticker.FuncFormatter(lambda value, _: f"{value:g}"))
+    axis.set_minor_formatter(ticker.NullFormatter())
 
 
 def overall(table: pd.DataFrame, study: ex.Study) -> "Figure":

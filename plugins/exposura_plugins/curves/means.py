@@ -9,6 +9,7 @@ import exposura as ex
 Array = NDArray[np.float64]
 PAIRS = 200_000  # settings x covariate rows, where every pair must be evaluated
 FEWEST_ROWS = 100
+BATCH, BLOCK_ROWS = 8, 256  # the settings and rows that are crossed at a time
 
 
 def affordable_rows(fit: ex.Fit, settings: pd.DataFrame) -> int:
@@ -39,21 +40,23 @@ def means_at(
 def _by_prediction(
     member: ex.Member, rows: NDArray[np.intp], settings: pd.DataFrame, context: ex.Context
 ) -> tuple[Array, Array]:
-    def sums(task: tuple[NDArray[np.intp], pd.DataFrame], _: ex.Context) -> Array:
-        block, points = task
-        covariates = member.study.table[list(member.study.covariates)].iloc[block]
-        drawn = member.surface.predict(points.merge(covariates, how="cross"))
-        drawn, weights = drawn.reshape(member.draws, len(points), -1), member.weights.of(rows=block)
-        both = np.stack([weights, np.ones_like(weights)], axis=-1).astype(float)
-        return (drawn @ both).T
+    covariates = member.study.table[list(member.study.covariates)]
+    blocks = np.array_split(rows, -(-len(rows) // BLOCK_ROWS))
 
-    blocks = np.array_split(rows, -(-len(rows) // 256))
-    batches = [settings.iloc[start : start + 8] for start in range(0, len(settings), 8)]
-    parts = context.map(sums, [(block, batch) for block in blocks for batch in batches], "Curves")
-    totals = sum(np.concatenate([next(parts) for _ in batches], axis=1) for _ in blocks)
-    list(parts)
-    weight = sum(member.weights.of(rows=block).sum(axis=1, dtype=float) for block in blocks)
-    return np.asarray(totals)[0] / weight, np.asarray(totals)[1] / len(rows)
+    def means(points: pd.DataFrame, context: ex.Context) -> Array:
+        totals, weight = np.zeros((member.draws, len(points), 2)), np.zeros((member.draws, 1, 2))
+        for block in blocks:
+            drawn = member.surface.predict(points.merge(covariates.iloc[block], how="cross"))
+            weights = member.weights.of(rows=block).astype(float)
+            both = np.stack([weights, np.ones_like(weights)], axis=-1)
+            totals += drawn.reshape(member.draws, len(points), -1) @ both
+            weight += both.sum(axis=1, keepdims=True)
+            context.advance(0)
+        return (totals / weight).T
+
+    batches = [settings.iloc[start : start + BATCH] for start in range(0, len(settings), BATCH)]
+    resampled, fixed = np.concatenate(list(context.map(means, batches, "Curves")), axis=1)
+    return resampled, fixed
 
 
 def _by_products(

@@ -15,13 +15,13 @@ SHARE = "Share that cannot be explained without it"
 
 def shares(table: pd.DataFrame, what: str, label: Callable[[str], str]) -> "Figure":
     groups = table.groupby((table["scale"] == "variance").cumsum())
-    figure, grid = ex.figures.panels(len(groups), what, (4.6, 1.2 + 0.25 * groups.size().max()))
+    figure, grid = ex.figures.panels(len(groups), what, (5.4, 1.8 + 0.25 * groups.size().max()))
     for axes, (_, rows) in zip(grid, groups, strict=True):
         total, parts = rows.iloc[0], rows.iloc[1:]
         ex.figures.intervals(axes, parts.assign(variable=parts["variable"].map(label)), "variable")
         lines = [f"Total {total['estimate']:.3g} ({total['lower']:.3g} to {total['upper']:.3g})"]
         lines += [f"against {total['reference']}" if total["reference"] else "", total["note"]]
-        title = "\n".join(ex.figures.wrap(line, 52) for line in lines if line)
+        title = "\n".join(ex.figures.wrap(line, 50) for line in lines if line)
         axes.set(title=title, xlabel=SHARE, xlim=(-0.03, 1.03))
     return figure
 

@@ -66,11 +66,11 @@ class GLM(ex.OutcomeModel):
 
     def fit(self, study: ex.Study, context: ex.Context) -> LinearSurface:
         design, solve = self._design(study), sample_logistic if study.binary else _linear
-        draws = solve(design.matrix(study.table), study.outcomes, self.draws, context.rng())
+        draws = solve(design.matrix(study.table), study.outcomes, self.draws, context)
         return LinearSurface(design, draws, study.binary)
 
 
-def _linear(matrix: Array, outcome: Array, draws: int, rng: np.random.Generator) -> Array:
+def _linear(matrix: Array, outcome: Array, draws: int, context: ex.Context) -> Array:
     """Least squares, with Student draws from a covariance that allows unequal noise (HC3)."""
     (rows, width), centre = matrix.shape, outcome.mean()
     ridge = np.eye(width) / PRIOR_SD**2
@@ -83,7 +83,7 @@ def _linear(matrix: Array, outcome: Array, draws: int, rng: np.random.Generator)
     influence *= np.where(left > 1e-4, residual / np.maximum(left, 1e-4), noise)[:, None]
     covariance = influence.T @ influence + noise**2 * inverse @ ridge @ inverse
     best[0] += centre
-    variances, axes = np.linalg.eigh(covariance)
+    (variances, axes), rng = np.linalg.eigh(covariance), context.rng()
     normal = rng.standard_normal((draws, width)) * np.sqrt(variances.clip(0)) @ axes.T
     degrees = max(rows - width, 1)
     return np.vstack([best, best + normal / np.sqrt(rng.chisquare(degrees, (draws, 1)) / degrees)])

@@ -5,9 +5,14 @@ an interval. It serves here only to precondition a Hamiltonian sampler, whose dr
 to independent.
 """
 
+import itertools
+from collections.abc import Iterator
+
 import attrs
 import numpy as np
 from scipy.special import expit
+
+import exposura as ex
 
 from .design import Array
 
@@ -51,15 +56,29 @@ class Posterior:
         return best, curvature
 
 
-def sample_logistic(matrix: Array, outcome: Array, draws: int, rng: np.random.Generator) -> Array:
+def sample_logistic(matrix: Array, outcome: Array, draws: int, context: ex.Context) -> Array:
     """The mode, and then draws. The matrix's first column is the intercept."""
     spreads = np.r_[INTERCEPT_SD, np.full(matrix.shape[1] - 1, PRIOR_SD)]
-    posterior = Posterior(matrix, outcome, spreads**-2)
+    posterior, rounds = Posterior(matrix, outcome, spreads**-2), WARMUP + -(-draws // CHAINS)
     best, curvature = posterior.mode()
+    kept = []
+    with context.task("Sampling", rounds) as counted:
+        for current in itertools.islice(
+            _hamiltonian(posterior, best, curvature, context.rng()), rounds
+        ):
+            kept.append(current)
+            counted.advance()
+    return np.vstack([best, *kept[WARMUP:]])[: 1 + draws]
+
+
+def _hamiltonian(
+    posterior: Posterior, start: Array, curvature: Array, rng: np.random.Generator
+) -> Iterator[Array]:
+    """Every chain's position, round after round. The step size adapts during the warm-up."""
     root = np.linalg.inv(np.linalg.cholesky(curvature)).astype(float)
-    current, step, kept = np.tile(best, (CHAINS, 1)), PATH / 3, []
+    current, step = np.tile(start, (CHAINS, 1)), PATH / 3
     density, gradient = posterior.density(current), posterior.gradient(current)
-    for number in range(WARMUP + -(-draws // CHAINS)):
+    for number in itertools.count():
         momentum = rng.standard_normal(current.shape)
         moved, slope, energy = current, gradient, (momentum**2).sum(axis=1) / 2 - density
         for _ in range(min(round(PATH / step), MOST_STEPS)):
@@ -73,6 +92,4 @@ def sample_logistic(matrix: Array, outcome: Array, draws: int, rng: np.random.Ge
         gradient[accepted] = slope[accepted]
         if number < WARMUP:
             step = min(step * np.exp(accepted.mean() - 0.85), PATH / 3)
-        else:
-            kept.append(current.copy())
-    return np.vstack([best, *kept])[: 1 + draws]
+        yield current.copy()
