@@ -74,11 +74,10 @@ class Context:
         inner = attrs.evolve(self, n_jobs=1, stops=(*self._stops, stop))
         calls = (joblib.delayed(function)(item, inner.child(k)) for k, item in enumerate(items))
         workers = max(min(joblib.effective_n_jobs(self.n_jobs), len(items)), 1)
+        parallel = joblib.Parallel(workers, require="sharedmem", return_as="generator")
         try:
             with self.task(description, len(items)) as counted:
-                for value in joblib.Parallel(workers, require="sharedmem", return_as="generator")(
-                    calls
-                ):
+                for value in parallel(calls):
                     counted.advance()
                     yield value
         finally:

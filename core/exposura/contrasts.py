@@ -27,7 +27,7 @@ def risk_contrasts(risk: Risk, reference: Risk) -> dict[EffectScale, Risk]:
 
 
 def describe_contrast(
-    intervention: Intervention,
+    intervention: Intervention | None,
     reference: Intervention | None,
     study: Study,
     support: Support,
@@ -39,7 +39,8 @@ def describe_contrast(
     `moving` are the exposures that are meant to differ; by default, all that either side names.
     """
     rows = study.table if rows is None else rows
-    sides = {"intervention": intervention} | ({"reference": reference} if reference else {})
+    given = {"intervention": intervention, "reference": reference}
+    sides = {side: action for side, action in given.items() if action}
     changed = {side: action.apply(rows, study) for side, action in sides.items()}
     notes = []
     for side, action in sides.items():
@@ -48,7 +49,7 @@ def describe_contrast(
             whom = "" if share == 1 else f" for {share:.0%} of rows"
             notes.append(f"The {side} lies outside the data{whom}.")
     supported = not notes
-    if reference:
+    if intervention and reference:
         named = moving or intervention.names(study) | reference.names(study)
         first, second = changed.values()
         if still := [n for n in study.exposures if n in named and first[n].equals(second[n])]:

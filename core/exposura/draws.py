@@ -1,6 +1,6 @@
 """Draws of a quantity, the common currency of models and estimands."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import attrs
@@ -46,14 +46,6 @@ class Draws(NDArrayOperatorsMixin):
 
     def __getitem__(self, index: Any) -> "Draws":
         return self.map(lambda values: values[index])
-
-    @staticmethod
-    def stack(parts: Sequence["Draws"]) -> "Draws":
-        resampled, fixed = (
-            np.stack([p.resampled for p in parts]),
-            np.stack([p.fixed for p in parts]),
-        )
-        return attrs.evolve(parts[0], resampled=resampled, fixed=fixed)
 
     def summary(self, level: float = 0.95) -> pd.DataFrame:
         """One row per quantity: estimate, se, lower, upper, rhat, ess and converged.

@@ -102,7 +102,7 @@ class Fit:
 
     def describe(
         self,
-        intervention: Intervention,
+        intervention: Intervention | None = None,
         reference: Intervention | None = None,
         rows: pd.DataFrame | None = None,
         moving: Collection[str] = (),

@@ -40,6 +40,15 @@ def test_a_point_fit_gets_the_textbook_interval():
     assert result.table["se"][1] == pytest.approx(expected, rel=0.12)
 
 
+def test_a_model_that_is_right_only_on_average_is_refused_for_row_effects():
+    @attrs.frozen
+    class Marginal(GroupMeans):
+        conditional = False
+
+    with pytest.raises(ex.InputError, match="average effects only.*that fit: 'bart'"):
+        run(linear_table(), Marginal(), "conditional_effect")
+
+
 def test_effects_are_for_the_population_and_not_the_sample():
     table = linear_table(400).assign(y=lambda t: t["a"] * t["x"] + 1e-3 * t["b"])
     effect = AverageEffect(ex.Set(1), ex.Set(0))
@@ -147,3 +156,13 @@ def test_a_failure_in_one_worker_stops_the_others():
     with pytest.raises(KeyError, match="broken"):
         list(ex.Context(n_jobs=2).map(work, [0, 1]))
     assert stopped.wait(20)
+
+
+def test_any_estimand_can_be_waited_for_or_released():
+    table, model = linear_table(200), {"use": "bart", "thin": 1, "trees": 50}
+
+    def sweeps(estimand):
+        return run(table, model, estimand, covariates="x").surface.sampler.schedule.sweeps
+
+    assert sweeps(AverageEffect(converge=False)) == 1250 < sweeps("response_curves")
+    assert run(table, model, {"use": "response_curves", "converge": True}, covariates="x").converged

@@ -97,6 +97,7 @@ def test_dialects_read_alike(tmp_path, text, options):
         (b"Table 1\na,b\n1,2\n", "`skip`"),
         (b"a,b\n\xe9,2\n", "`encoding`"),
         (b"", "first line"),
+        (b"id,a\n1,2,\n2,3,\n", "end in a separator"),
         (b"Title,,\na,b,c\n1,2,3", "`skip`"),
     ],
 )

@@ -25,11 +25,13 @@ class Estimand(Component, ABC):
         label: The user's own name for it.
         converge: The user's own choice of `steers`.
         needs: Which of "model", "propensity", "regression" and "search" it uses.
+        conditional: It needs a model of the mean given the covariates, not only on average.
         steers: Sampling goes on until its estimates have converged. Otherwise they are only marked.
     """
 
     kind = "estimand"
     needs: ClassVar[Collection[str]] = ("model",)
+    conditional: ClassVar[bool] = False
     steers: ClassVar[bool] = False
 
     label: str | None = settings.text(kw_only=True)

@@ -20,10 +20,8 @@ def render(results: pd.DataFrame, notes: Sequence[str], level: float) -> Rendera
     parts: list[RenderableType] = [Text(note, "dim") for note in notes]
     for label, rows in results.groupby("label", sort=False):
         parts += [Text(), Text(str(label), "bold")]
-        contrasts, widest = (
-            rows.groupby(SIDES, sort=False),
-            max(map(len, rows[SIDES].to_numpy().flat)),
-        )
+        contrasts = rows.groupby(SIDES, sort=False)
+        widest = max(map(len, rows[SIDES].to_numpy().flat))
         if len(contrasts) > 1 and widest <= WIDEST_CELL:
             parts += _block(rows, [*_not_said(rows), *SIDES, "scale"], level)
             continue

@@ -46,6 +46,11 @@ def _check_match(component: Component, study: Study, estimands: Sequence[Estiman
     check_kinds(component, study)
     if isinstance(component, OutcomeModel):
         for estimand in estimands:
+            if estimand.conditional and not component.conditional:
+                raise InputError(
+                    f"The model {component.name!r} gives average effects only, "
+                    f"which is not enough for {estimand.name!r}."
+                )
             if "model" in estimand.needs:
                 estimand.check_model(component, study)
 

@@ -1,5 +1,6 @@
 """Fitting the members' surfaces, and sampling on until the reported contrasts have converged."""
 
+import itertools
 from collections.abc import Sequence
 
 import attrs
@@ -49,21 +50,26 @@ def converge(
     fit: Fit, estimands: Sequence[Estimand], context: Context
 ) -> tuple[Fit, dict[int, Findings]]:
     """The final fit, and the findings of the estimands that steered, by their position."""
-    steering = {
-        k: e for k, e in enumerate(estimands) if e.converge or e.steers and e.converge is None
-    }
     if "model" not in fit.components or fit.members[0].surface.chains is None:
         return fit, {}
-    numeric = all(fit.study.columns[name].numeric for name in fit.study.exposures)
-    if not steering and numeric and any(estimand.converge is None for estimand in estimands):
-        steering = {-1: registry.build("estimand", STAND_IN)}
-    for extension in range(1000):
+    steering, extensions = _steering(fit, estimands), itertools.count()
+    while True:
         findings = {k: answer(estimand, fit, context) for k, estimand in steering.items()}
         lagging = [e for found in findings.values() for e in found.estimates if not e.converged]
-        if not lagging or (longer := _extend(fit, lagging, context.child(extension))) is None:
+        if not lagging or not (longer := _extend(fit, lagging, context.child(next(extensions)))):
             return fit, findings
         fit = longer
-    return fit, {}
+
+
+def _steering(fit: Fit, estimands: Sequence[Estimand]) -> dict[int, Estimand]:
+    """The estimands that sampling waits for. If none asks to, the quartile contrast stands in."""
+    undecided = {k: e for k, e in enumerate(estimands) if e.converge is None}
+    asking = {k: e for k, e in enumerate(estimands) if e.converge or e.steers and k in undecided}
+    if asking or not undecided:
+        return asking
+    if all(fit.study.columns[name].numeric for name in fit.study.exposures):
+        return {-1: registry.build("estimand", STAND_IN)}
+    return undecided
 
 
 def _extend(fit: Fit, lagging: Sequence[Estimate], context: Context) -> Fit | None:

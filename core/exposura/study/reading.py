@@ -26,7 +26,7 @@ def read_table(
     """
     try:
         with open(path, encoding=encoding, newline="") as file:
-            header = [file.readline() for _ in range(skip + 1)][-1]
+            *_, header, first = (file.readline() for _ in range(skip + 2))
         separator = separator or csv.Sniffer().sniff(header, ",;\t|").delimiter
         table = pd.read_csv(
             path,
@@ -40,7 +40,10 @@ def read_table(
             skipinitialspace=True,
             low_memory=False,
         )
-        names = next(csv.reader([header], delimiter=separator, skipinitialspace=True))
+        names, cells = (
+            next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+            for line in (header, first)
+        )
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     except (UnicodeError, LookupError):
@@ -53,6 +56,8 @@ def read_table(
             f"{path} does not read as a table ({str(error).strip()}). Its first line must name the "
             "columns: set `skip` to pass over title lines, or `separator` to say what divides them."
         ) from None
+    if len(cells) > len(names) and not cells[-1]:  # pandas would take column one for row names
+        raise InputError(f"The rows of {path} end in a separator that its first line lacks.")
     return _tidy(table, [name.strip() for name in names], path)
 
 
@@ -63,8 +68,6 @@ def _tidy(table: pd.DataFrame, names: list[str], path: str | Path) -> pd.DataFra
         raise InputError(
             f"The first line of {path} names few of its columns. Set `skip` to pass over titles."
         )
-    if not isinstance(table.index, pd.RangeIndex) and table.iloc[:, -1].isna().all():
-        raise InputError(f"The rows of {path} end in a separator that its first line lacks.")
     table.columns = pd.Index([name or old for name, old in zip(names, table.columns, strict=True)])
     for position, (_, column) in enumerate(table.items()):
         if pd.api.types.infer_dtype(column) == "string":

@@ -136,11 +136,8 @@ class Study:
         parts = [np.empty((len(self), 0))]
         for name in names:
             if (column := self.columns[name]).levels:
-                parts.append(
-                    np.eye(len(column.levels))[
-                        pd.Categorical(self.table[name], column.levels).codes
-                    ]
-                )
+                codes = pd.Categorical(self.table[name], column.levels).codes
+                parts.append(np.eye(len(column.levels))[codes])
             else:
                 score = ndtri((self.table[name].rank().to_numpy() - 0.5) / len(self))
                 parts.append(np.vander(score, degree + 1)[:, :-1])

@@ -27,7 +27,7 @@ class ConditionalEffect(Contrast):
     """
 
     name = "conditional_effect"
-    steers = True
+    steers = conditional = True
 
     by: tuple[str, ...] = ex.settings.names((), kw_only=True)
     bins: int = ex.settings.count(3, least=2, kw_only=True)
@@ -44,8 +44,6 @@ class ConditionalEffect(Contrast):
         ex.require_known(self.by, study.covariates, "covariate in `by`:")
 
     def check_model(self, model: ex.OutcomeModel, study: ex.Study) -> None:
-        if not model.conditional:
-            raise ex.InputError(f"The model {model.name!r} gives average effects only.")
         if fixed := [name for name in self.by if name not in model.effect_modifiers(study)]:
             raise ex.InputError(
                 f"The model {model.name!r} does not let the effect vary with {ex.listing(fixed)}, "
@@ -88,16 +86,11 @@ class ConditionalEffect(Contrast):
     ) -> list[ex.Estimate]:
         """The difference of two subgroups' differences, and the ratios of their ratios."""
         first, second = self.scales(fit, averages[one]), self.scales(fit, averages[other])
+        compared = {scale: first[scale] / second[scale] for scale in first}
+        compared["difference"] = first["difference"] - second["difference"]
         return [
-            fit.estimate(
-                first[scale] - second[scale]
-                if scale == "difference"
-                else first[scale] / second[scale],
-                scale=scale,
-                subgroup=f"{one} vs {other}",
-                **about,
-            )
-            for scale in first
+            fit.estimate(draws, scale=scale, subgroup=f"{one} vs {other}", **about)
+            for scale, draws in compared.items()
         ]
 
     def _new_rows(self, study: ex.Study) -> pd.DataFrame | None:

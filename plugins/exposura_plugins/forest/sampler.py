@@ -59,10 +59,8 @@ class Sampler:
         self, stored: Stored, schedule: Schedule, context: ex.Context
     ) -> tuple["Sampler", Stored]:
         """Follow a longer schedule, keeping those of the stored draws that it still wants."""
-        before, title = (
-            self.schedule,
-            f"Not yet converged: sampling on to {schedule.sweeps:,} sweeps",
-        )
+        before = self.schedule
+        title = f"Not yet converged: sampling on to {schedule.sweeps:,} sweeps"
         new = (schedule.sweeps - before.sweeps) // schedule.thin
         back = np.arange(schedule.draws - new) * (schedule.thin // before.thin)
         sampler, stores = attrs.evolve(self, schedule=schedule)._run(0, new, title, context)

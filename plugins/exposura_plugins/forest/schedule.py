@@ -52,10 +52,8 @@ class Schedule:
 
     def longer(self, growth: float) -> "Schedule | None":
         """A longer run, whose kept sweeps so far are among this one's; None at the cap."""
-        sweeps, thin = (
-            min(int(self.sweeps * min(growth, 1 / WARMUP_SHARE - 1)), self.cap),
-            self.thin,
-        )
+        sweeps = min(int(self.sweeps * min(growth, 1 / WARMUP_SHARE - 1)), self.cap)
+        thin = self.thin
         warmup = self.warmup if self.fixed_warmup else max(self.warmup, int(WARMUP_SHARE * sweeps))
         while (sweeps - warmup) // thin > self.most_draws:
             thin *= 2

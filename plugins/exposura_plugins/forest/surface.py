@@ -81,10 +81,8 @@ class ForestSurface(ex.Surface):
         values, reader = np.empty((len(self.stored.noise), len(rows))), self._reader()
         request = self._request(rows, using)
         for block, inputs in self._blocks(rows):
-            wide, out = (
-                layout.new_scratch(inputs),
-                layout.padded(len(values), inputs.rows, np.float32),
-            )
+            wide = layout.new_scratch(inputs)
+            out = layout.padded(len(values), inputs.rows, np.float32)
             narrow = wide._replace(weights=wide.weights[:, :1].copy(), sides=wide.sides[:1])
             add_terms(reader, request, inputs, (wide, narrow), out)
             np.multiply(

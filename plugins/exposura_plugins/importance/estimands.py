@@ -31,6 +31,7 @@ def _as_groups(groups: Mapping[str, Any]) -> dict[str, tuple[str, ...]]:
 class Importance(ex.Estimand):
     """A variance, and the share of it that cannot be explained without each column or group."""
 
+    conditional = True
     what: ClassVar[str]
     unclear: ClassVar[str]
 
@@ -56,10 +57,6 @@ class Importance(ex.Estimand):
                 f"A group needs a name that is not a column's: {ex.listing(taken)}."
             )
 
-    def check_model(self, model: ex.OutcomeModel, study: ex.Study) -> None:
-        if not model.conditional:
-            raise ex.InputError(f"The model {model.name!r} gives average effects only.")
-
     def estimate(self, fit: ex.Fit, context: ex.Context) -> ex.Findings:
         groups = {name: (name,) for name in self.singles(fit)} | dict(self.groups)
         variances = fit.pool(lambda member: self._variances(fit, member, groups, context))
@@ -69,39 +66,26 @@ class Importance(ex.Estimand):
             total = variances[number, 0].map(lambda v: np.where(v > negligible, v, np.nan))
             shares = np.minimum(variances[number, 1:] / total, 1)
             estimates.append(fit.estimate(variances[number, 0], scale="variance", **about))
-            for position, name in enumerate(groups):
-                estimates.append(
-                    fit.estimate(shares[position], scale="share", variable=name, **about)
-                )
-            tests.append(
-                _pairwise(shares, list(groups), fit.level, clear).assign(
-                    reference=about["reference"]
-                )
-            )
-        table = pd.DataFrame([estimate.row() for estimate in estimates]).drop(
-            columns=["subgroup", "intervention"]
-        )
+            estimates += [
+                fit.estimate(shares[position], scale="share", variable=name, **about)
+                for position, name in enumerate(groups)
+            ]
+            pairs = _pairwise(shares, list(groups), fit.level, clear)
+            tests.append(pairs.assign(reference=about["reference"]))
+        rows = pd.DataFrame([estimate.row() for estimate in estimates])
+        tables = {
+            "shares": rows.drop(columns=["subgroup", "intervention"]),
+            "tests": pd.concat(tests, ignore_index=True),
+        }
         drawing = partial(figures.shares, what=self.what, label=fit.study.label)
-        return ex.Findings(
-            estimates,
-            {"shares": table, "tests": pd.concat(tests, ignore_index=True)},
-            {"shares": drawing},
-        )
+        return ex.Findings(estimates, tables, {"shares": drawing})
 
     def across(self, levels: Mapping[str, ex.Findings], fit: ex.Fit) -> ex.Findings:
         return across_levels(levels, fit, self.what)
 
     def _about(self, fit: ex.Fit, question: Question, clear: bool) -> dict[str, Any]:
-        about = {"intervention": "", "supported": True, "note": ""}
-        about |= fit.describe(question.reference) if question.reference else {}
-        note = f"{about['note']} {'' if clear else self.unclear}".replace(
-            "intervention", "reference"
-        )
-        return {
-            "reference": about["intervention"],
-            "supported": about["supported"],
-            "note": note.strip(),
-        }
+        about = {"reference": ""} | fit.describe(reference=question.reference)
+        return about | {"note": f"{about['note']} {'' if clear else self.unclear}".strip()}
 
     def _variances(
         self,
@@ -177,11 +161,10 @@ class HeterogeneityImportance(Importance):
             rows = reference.apply(study.table, study)
             if free := [name for name in study.exposures if rows[name].nunique() > 1]:
                 raise ex.InputError(
-                    f"`reference` must fix every exposure, but not so {ex.listing(free)}."
+                    f"`reference` must fix every exposure, but leaves {ex.listing(free)} free."
                 )
 
     def check_model(self, model: ex.OutcomeModel, study: ex.Study) -> None:
-        Importance.check_model(self, model, study)
         if not (study.covariates if study.binary else model.effect_modifiers(study)):
             raise ex.InputError(
                 f"The model {model.name!r} lets the effect vary with no covariate, so it has no "

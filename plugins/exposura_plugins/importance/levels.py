@@ -27,9 +27,8 @@ def across_levels(levels: Mapping[str, ex.Findings], fit: ex.Fit, what: str) -> 
     averages, rng = [], np.random.default_rng(0)  # only pairs up the levels' draws
     for (reference, _), estimates in sorted(alike.items(), key=lambda item: item[0][0]):
         drawn = [estimate.draws for estimate in estimates if estimate.draws]
-        mean = np.mean([rng.choice(draws.resampled.ravel(), DRAWS) for draws in drawn], axis=0)[
-            None
-        ]
+        paired = [rng.choice(draws.resampled.ravel(), (1, DRAWS)) for draws in drawn]
+        mean = np.mean(paired, axis=0)
         if point_first := drawn[0].point_first:
             mean[0, 0] = np.mean([estimate.estimate for estimate in estimates])
         draws = ex.Draws(mean, mean, point_first=point_first)
@@ -45,7 +44,7 @@ def across_levels(levels: Mapping[str, ex.Findings], fit: ex.Fit, what: str) -> 
 def _average(
     estimates: list[ex.Estimate], draws: ex.Draws, level: float, number: int
 ) -> ex.Estimate:
-    """It carries every warning that any level does."""
+    """An average carries every warning that any level does."""
     first, notes = estimates[0], dict.fromkeys(e.note for e in estimates if e.note)
     same = all(estimate.reference == first.reference for estimate in estimates)
     average = ex.Estimate.from_draws(

@@ -31,15 +31,11 @@ class Positivity(Contrast):
 
     name = "positivity"
     exposure_kinds = ("continuous",)
-    steers = True
+    steers = conditional = True
 
     window: float = ex.settings.number(0.1, 0, 0.5, kw_only=True)
     threshold: float = ex.settings.number(0.01, 0, 1, kw_only=True)
     trim: float = ex.settings.number(0.5, 0, 1, kw_only=True)
-
-    def check_model(self, model: ex.OutcomeModel, study: ex.Study) -> None:
-        if not model.conditional:
-            raise ex.InputError(f"The model {model.name!r} gives average effects only.")
 
     def estimate(self, fit: ex.Fit, context: ex.Context) -> ex.Findings:
         study, model = fit.study, ExposureModel.of(fit.study)

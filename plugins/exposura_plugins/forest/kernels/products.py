@@ -73,9 +73,7 @@ def write_factors(
         if term.wave == NONE and not mains:
             continue
         for index in range(term.first, term.last):
-            position, shape = (
-                read_tree(reader.stored, position, reader.tree),
-                shape_of(reader, draw, index),
-            )
+            position = read_tree(reader.stored, position, reader.tree)
+            shape = shape_of(reader, draw, index)
             count = write_tree(reader.tree, term, shape, side, inputs, scratch, out, count)
     return count
