@@ -2,6 +2,7 @@
 
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -27,6 +28,10 @@ def real(name, outcome, exposures, covariates):
     return pd.concat(parts, axis=1).assign(y=table[outcome])
 
 
+def paper(seed):
+    return Mixture().sample(2000, seed).table
+
+
 def california():
     air, social = "pm|ozone|toxic|traffic", "(poverty|school|unemployment|isolation)_pct|income"
     return real("california_tracts_pollution.csv", "heart_attack_ed_rate", air, social)
@@ -40,7 +45,7 @@ def pollutants():
 CASES = {
     "first": (lambda: medicare_like(200, 0), SHORT.format(20, 20)),  # with an empty cache
     "small": (lambda: medicare_like(200, 0), SHORT.format(20, 20)),
-    "paper": (lambda: Mixture().sample(2000, seed=0).table, AVERAGE + ROWS + IMPORTANCE),
+    **{f"paper {seed}": (partial(paper, seed), AVERAGE + IMPORTANCE) for seed in range(1, 6)},
     "10,000": (lambda: medicare_like(10_000, 0), SHORT.format(50, 100) + ROWS),
     "100,000": (lambda: medicare_like(100_000, 0), SHORT.format(50, 100) + ROWS),
     "bart 100,000": (

@@ -11,7 +11,9 @@ from exposura_plugins.effects import ConditionalEffect
 from exposura_plugins.importance import HeterogeneityImportance
 
 SCENARIOS = ["strong", "moderate", "none", "violation_1", "violation_2"]
-CAPS = {"bart": 12_000, "softbart": 3200}  # the comparators stop early; sepbart has its defaults
+# The comparators stop early, and so does sepbart in the violations. Otherwise it has its defaults.
+CAPS = {"bart": {"max_sweeps": 12_000}, "softbart": {"max_sweeps": 3200}}
+SHORT = {"draws": 100, "thin": 4}
 NULLS = ["x3", "x4", "x5"]
 
 
@@ -31,10 +33,9 @@ def study(model, scenario, replicates, seed, importance):
     estimands = [ConditionalEffect(scenario.intervention, scenario.reference, label="effect")]
     if importance:
         estimands.append(HeterogeneityImportance(reference=scenario.reference))
-    analysis, began = (
-        ex.Analysis(model={"use": model, "max_sweeps": CAPS.get(model)}, estimands=estimands),
-        time.process_time(),
-    )
+    limits = CAPS.get(model, SHORT if "violation" in scenario.interaction else {})
+    analysis = ex.Analysis(model={"use": model, **limits}, estimands=estimands)
+    began = time.process_time()
     found = evaluate(
         analysis, scenario, replicates=replicates, seed=seed, keep=keep, progress=False
     )
