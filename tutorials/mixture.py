@@ -6,7 +6,7 @@ from exposura_plugins.effects import AverageEffect, ConditionalEffect
 from exposura_plugins.sepbart import SepBART
 
 # Put your own data here: table = ex.read_table("my_study.csv")
-table = Mixture("strong").sample(2000, seed=0).table
+table = Mixture("strong").sample(800, seed=0).table
 table.to_csv("mixture.csv", index=False)
 study = ex.Study(
     table,

@@ -16,13 +16,14 @@ from .support import Support, spread_over
 
 Risk = TypeVar("Risk", Draws, NDArray[np.float64])
 MOST_OUTSIDE = 0.1
+ROUNDING = 1e-12
 
 
 def risk_contrasts(risk: Risk, reference: Risk) -> dict[EffectScale, Risk]:
     """Two risks compared on every scale."""
-    with np.errstate(divide="ignore", invalid="ignore"):
-        ratio = risk / reference
-        odds_ratio = ratio * (1 - reference) / (1 - risk)
+    # A separated fit rounds risks to exactly 0 or 1, which no model here means.
+    ratio = (risk + ROUNDING) / (reference + ROUNDING)
+    odds_ratio = ratio * (1 + ROUNDING - reference) / (1 + ROUNDING - risk)
     return {"difference": risk - reference, "ratio": ratio, "odds_ratio": odds_ratio}
 
 

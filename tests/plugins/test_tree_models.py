@@ -32,9 +32,12 @@ def test_anchored_parts_add_up_and_vanish_at_the_anchors():
     unexposed = surface.parts(table[:50].assign(a=table["a"].mean(), b=table["b"].mean()))
     for zero in (usual.f, *usual.h.values(), unexposed.g, *unexposed.h.values()):
         assert np.abs(zero).max() < 1e-4
-    assert (
-        np.abs(parts.h["group"].mean(axis=0)).mean() > 3 * np.abs(parts.h["x"].mean(axis=0)).mean()
-    )
+    west = 1.0 * (table["group"][:50] == "west") - (table["group"].mode()[0] == "west")
+    truth = ((table["a"][:50] - table["a"].mean()) * west).to_numpy()
+    for name, expected in {"group": truth, "x": 0}.items():
+        error = parts.h[name].mean(axis=0) - expected
+        assert np.mean(np.abs(error) <= 4 * parts.h[name].std(axis=0) + 1e-4) > 0.95
+    assert np.corrcoef(parts.h["group"].mean(axis=0), truth)[0, 1] > 0.9
 
 
 def test_only_modifiers_change_the_effect():
