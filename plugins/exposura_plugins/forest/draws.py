@@ -24,8 +24,7 @@ def empty_store(forest: Forest, draws: int) -> Stored:
 
 def trim(stored: Stored, draws: int, nodes: int) -> Stored:
     """A copy of the part of a store that has been written."""
-    lengths = (nodes, nodes, draws, draws, draws)
-    return Stored._make(part[:length].copy() for part, length in zip(stored, lengths, strict=True))
+    return _cut(stored, np.arange(draws), np.arange(nodes))
 
 
 def join(stores: Sequence[Stored]) -> Stored:
@@ -36,6 +35,9 @@ def select(stored: Stored, which: slice | np.ndarray) -> Stored:
     """Some of the draws, in their order."""
     draws = np.zeros(len(stored.noise), bool)
     draws[which] = True
-    nodes = np.repeat(draws, stored.sizes.sum(axis=1))
-    masks = (nodes, nodes, draws, draws, draws)
-    return Stored._make(part[mask] for part, mask in zip(stored, masks, strict=True))
+    return _cut(stored, draws, np.repeat(draws, stored.sizes.sum(axis=1)))
+
+
+def _cut(stored: Stored, draws: np.ndarray, nodes: np.ndarray) -> Stored:
+    columns, payloads, sizes, shapes, noise = stored
+    return Stored(columns[nodes], payloads[nodes], sizes[draws], shapes[draws], noise[draws])
