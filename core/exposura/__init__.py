@@ -2,11 +2,11 @@
 
 from . import settings
 from .context import Context
-from .contrasts import risk_contrasts
-from .draws import Draws
+from .contrasts import risk_contrasts, risk_ratio
+from .draws import Array, Draws
 from .errors import InputError, listing, require_known
-from .estimates import Drawing, EffectScale, Estimate, Findings
-from .fit import Fit, Member
+from .estimates import Drawing, EffectScale, Estimate, Findings, share_interval
+from .fit import Fit
 from .hookspecs import hookimpl
 from .interfaces import (
     Estimand,
@@ -21,6 +21,7 @@ from .interfaces import (
     Surface,
 )
 from .interventions import (
+    ACTIONS,
     Cap,
     Intervention,
     Observed,
@@ -31,16 +32,21 @@ from .interventions import (
     as_intervention,
     show,
 )
+from .member import Member
 from .regions import Cut, Region
 from .report import figures
 from .runner.analysis import Analysis
 from .runner.config import read_config
+from .runner.members import fit_to_part
 from .runner.repeated import Repeated
 from .runner.result import Result
 from .study import Column, Study, read_table
+from .study.design import scale_odds
 
 __all__ = [
+    "ACTIONS",
     "Analysis",
+    "Array",
     "Cap",
     "Column",
     "Context",
@@ -75,12 +81,16 @@ __all__ = [
     "Surface",
     "as_intervention",
     "figures",
+    "fit_to_part",
     "hookimpl",
     "listing",
     "read_config",
     "read_table",
     "require_known",
     "risk_contrasts",
+    "risk_ratio",
+    "scale_odds",
     "settings",
+    "share_interval",
     "show",
 ]

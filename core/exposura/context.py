@@ -26,12 +26,17 @@ class Context:
 
     Streams of random numbers are named, not drawn in turn, so that results depend neither on the
     number of workers nor on what else was asked for.
+
+    Attributes:
+        members: How many fits will be pooled, such as one per imputation. Each needs fewer draws.
     """
 
     seed: int = 0
     n_jobs: int = 1
     progress: Progress = attrs.Factory(lambda: Progress(shown=False))
+    members: int = 1
     path: tuple[int, ...] = ()
+    _shown: bool = True
     _stops: tuple[threading.Event, ...] = ()
     _advance: Callable[[int], None] = lambda steps: None
 
@@ -44,13 +49,17 @@ class Context:
         sequence = np.random.SeedSequence(self.seed, spawn_key=self.child(name).path)
         return np.random.default_rng(sequence)
 
+    def quietly(self) -> "Context":
+        """For a small step of larger work: it shows no progress bars and moves none."""
+        return attrs.evolve(self, shown=False, advance=lambda steps: None)
+
     def say(self, message: str) -> None:
         self.progress.say(message)
 
     @contextmanager
     def task(self, description: str, total: int) -> Iterator["Context"]:
         """Show a progress bar, which `advance` moves on the context yielded and on its workers'."""
-        with self.progress.task(description, total) as advance:
+        with self.progress.task(description * self._shown, total) as advance:
             yield attrs.evolve(self, advance=advance)
 
     def advance(self, steps: int = 1) -> None:
@@ -67,11 +76,14 @@ class Context:
     ) -> Iterator[Value]:
         """`function(item, context)` for each item, in parallel, yielded in order.
 
-        Each call gets its own random streams and one worker. Workers are threads, which suits
-        numba, numpy and scikit-learn. With a `description`, a progress bar counts the items.
+        Each call gets its own random streams and, unless it is alone, one worker. Workers are
+        threads, which suits numba, numpy and scikit-learn. With a `description`, a progress bar
+        counts the items.
         """
         items, stop = list(items), threading.Event()
-        inner = attrs.evolve(self, n_jobs=1, stops=(*self._stops, stop))
+        inner = attrs.evolve(
+            self, n_jobs=self.n_jobs if len(items) == 1 else 1, stops=(*self._stops, stop)
+        )
         calls = (joblib.delayed(function)(item, inner.child(k)) for k, item in enumerate(items))
         workers = max(min(joblib.effective_n_jobs(self.n_jobs), len(items)), 1)
         parallel = joblib.Parallel(workers, require="sharedmem", return_as="generator")

@@ -16,14 +16,22 @@ from .support import Support, spread_over
 
 Risk = TypeVar("Risk", Draws, NDArray[np.float64])
 MOST_OUTSIDE = 0.1
-ROUNDING = 1e-12
+ROUNDING = 1e-15
 
 
-def risk_contrasts(risk: Risk, reference: Risk) -> dict[EffectScale, Risk]:
-    """Two risks compared on every scale."""
+def risk_ratio(risk: Risk, reference: Risk, odds: bool = False) -> Risk:
     # A separated fit rounds risks to exactly 0 or 1, which no model here means.
     ratio = (risk + ROUNDING) / (reference + ROUNDING)
-    odds_ratio = ratio * (1 + ROUNDING - reference) / (1 + ROUNDING - risk)
+    return ratio * (1 - reference + ROUNDING) / (1 - risk + ROUNDING) if odds else ratio
+
+
+def risk_contrasts(
+    risk: Risk, reference: Risk, study: Study | None = None
+) -> dict[EffectScale, Risk]:
+    """Two risks compared on every scale, or on those that the study's design can tell."""
+    ratio, odds_ratio = risk_ratio(risk, reference), risk_ratio(risk, reference, odds=True)
+    if study is not None and study.ratios_only:
+        return {"odds_ratio": odds_ratio}
     return {"difference": risk - reference, "ratio": ratio, "odds_ratio": odds_ratio}
 
 

@@ -12,12 +12,12 @@ BATCHES = 5  # per half of a chain
 Array = NDArray[np.float64]
 
 
-def diagnose(draws: Array) -> tuple[Array, Array]:
+def diagnose(draws: Array, members: int = 1) -> tuple[Array, Array]:
     """R-hat and effective sample size of quantities x chains x draws.
 
     A few quantities get the rank-normalised split R-hat and bulk ESS of Vehtari et al. (2021).
     At 2 ms each those are too slow for a table with a row per person, which gets the plain split
-    R-hat and an ESS from batch means.
+    R-hat and an ESS from batch means. Each of several `members` counts towards that.
     """
     quantities, chains, length = draws.shape
     rhat, ess = np.full((2, quantities), np.nan)
@@ -27,7 +27,7 @@ def diagnose(draws: Array) -> tuple[Array, Array]:
     moving = np.ptp(draws, axis=(1, 2)) != 0
     rhat[~moving], ess[~moving] = 1, np.inf  # a constant is known exactly
     with np.errstate(divide="ignore", invalid="ignore"):
-        if quantities > RANKED_QUANTITIES:
+        if quantities * members > RANKED_QUANTITIES:
             rhat[moving], ess[moving] = (values[moving] for values in _by_batches(halves))
         elif moving.any():
             from arviz_stats.base import array_stats  # most of a second to import
@@ -35,6 +35,15 @@ def diagnose(draws: Array) -> tuple[Array, Array]:
             rhat[moving] = array_stats.rhat((draws if chains > 1 else halves)[moving])
             ess[moving] = array_stats.ess(draws[moving])
     return rhat, ess
+
+
+def pool(rhats: Array, sizes: Array) -> tuple[Array, Array]:
+    """From members x quantities. Members differ by design, so chains are compared within each.
+
+    R-hat² averages the members' ratios of variances, and the ESS is that of the mean of their means.
+    """
+    with np.errstate(divide="ignore"):
+        return np.sqrt(np.mean(rhats**2, axis=0)), len(sizes) / np.mean(1 / sizes, axis=0)
 
 
 def _by_batches(halves: Array) -> tuple[Array, Array]:

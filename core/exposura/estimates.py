@@ -6,16 +6,28 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 import attrs
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.special import betaincinv
 
 from .convergence import MAX_RHAT, MIN_ESS
-from .draws import Draws
+from .draws import Array, Draws
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from .interfaces import Estimand
+
 EffectScale = Literal["mean", "difference", "ratio", "odds_ratio", "share", "variance"]
 Drawing: TypeAlias = Callable[[pd.DataFrame], "Figure"]
 NOT_CONVERGED = f"Not converged (needs R-hat ≤ {MAX_RHAT} and ESS ≥ {MIN_ESS})."
+
+
+def share_interval(share: ArrayLike, size: ArrayLike, level: float) -> tuple[Array, Array]:
+    """Clopper and Pearson's exact interval. The size may be an effective one."""
+    inside, tail = np.multiply(share, size), (1 - level) / 2
+    outside = np.subtract(size, inside)
+    lower = np.where(inside > 0, betaincinv(inside, outside + 1, tail), 0)
+    return lower, np.where(outside > 0, betaincinv(inside + 1, outside, 1 - tail), 1)
 
 
 @attrs.frozen(kw_only=True)
@@ -36,6 +48,7 @@ class Estimate:
     converged: bool = True
     supported: bool = True
     note: str = ""
+    more: Mapping[str, float] = attrs.Factory(dict)  # further columns of the table
     draws: Draws | None = attrs.field(default=None, eq=False, repr=False)
 
     @classmethod
@@ -49,7 +62,8 @@ class Estimate:
         return cls(**fields, **about, note=" ".join(filter(None, notes)), draws=draws)
 
     def row(self) -> dict[str, Any]:
-        return attrs.asdict(self, recurse=False, filter=attrs.filters.exclude("draws"))
+        own = attrs.filters.exclude("draws", "more")
+        return attrs.asdict(self, recurse=False, filter=own) | dict(self.more)
 
 
 @attrs.frozen
@@ -62,15 +76,23 @@ class Findings:
             only once sampling has ended.
         figures: Each is drawn from the table of the same name and nothing else, so that a figure's
             numbers can always be had.
+        final: Sampling the fit further would not change the estimates.
+        target: The same question, put so that the true surface can answer it: with any choices
+            that were made from the data now fixed. Simulations take their truths from it.
     """
 
     estimates: Sequence[Estimate] = ()
     tables: Mapping[str, pd.DataFrame | Callable[[], pd.DataFrame]] = attrs.Factory(dict)
     figures: Mapping[str, Drawing] = attrs.Factory(dict)
+    final: bool = False
+    target: "Estimand | None" = None
 
     def table(self, name: str) -> pd.DataFrame:
         table = self.tables[name]
         return table if isinstance(table, pd.DataFrame) else table()
 
-    def finished(self) -> "Findings":
+    def finished(self, details: bool = True) -> "Findings":
+        """With the tables that were put off now made; or, without `details`, the estimates alone."""
+        if not details:
+            return attrs.evolve(self, tables={}, figures={})
         return attrs.evolve(self, tables={name: self.table(name) for name in self.tables})

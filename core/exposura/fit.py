@@ -1,8 +1,8 @@
 """A fit: what estimands are given, and the reductions that they share."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
-from functools import cached_property
-from typing import Any, cast
+import itertools
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
+from typing import Any, TypeVar, cast
 
 import attrs
 import numpy as np
@@ -14,61 +14,17 @@ from .contrasts import describe_contrast
 from .draws import Array, Draws
 from .errors import InputError
 from .estimates import Estimate
-from .interfaces import Component, FittedMapping, OutcomeModel, Surface
+from .interfaces import Component, OutcomeModel
 from .interventions import Intervention
-from .resampling import Weights
+from .member import Member
 from .study import Study
 from .support import Support
 
 BLOCK_ROWS = 1024
-BLOCK_DRAWS = 8
 BLOCK_VALUES = 1 << 22
 
-
-@attrs.frozen(eq=False)
-class Member:
-    """One version of the data, with the surface fitted to it and that surface's averaging weights.
-
-    `study` is after the mapping, if there is one. The rest is absent if no estimand needs a model.
-    """
-
-    study: Study
-    mapping: FittedMapping | None = None
-    _surface: Surface | None = None
-    _weights: Weights | None = None
-    draws: int = 0
-
-    @property
-    def surface(self) -> Surface:
-        if self._surface is None:
-            raise InputError("This analysis fitted no outcome model. Run it again with a `model`.")
-        return self._surface
-
-    @property
-    def weights(self) -> Weights:
-        assert self._weights is not None, "weights come with a surface"
-        return self._weights
-
-    def by_draw(
-        self,
-        values: Callable[[int], Any],
-        context: Context,
-        description: str,
-        most: int | None = None,
-    ) -> Array:
-        """`values(draw)` for every draw, in parallel, stacked along a new last axis.
-
-        With `most`, the chains are thinned to no more draws than that.
-        """
-        chains = np.arange(self.draws).reshape(self.surface.chains or 1, -1)
-        chosen = chains[:, :: -(-self.draws // (most or self.draws))].ravel().tolist()
-        tasks = [
-            chosen[start : start + BLOCK_DRAWS] for start in range(0, len(chosen), BLOCK_DRAWS)
-        ]
-        found = context.map(lambda draws, _: [values(draw) for draw in draws], tasks, description)
-        return np.moveaxis(np.concatenate(list(found)), 0, -1)
-
-
+Value = TypeVar("Value")
+Groups = NDArray[np.bool_]
 RowValues = Callable[[Member, pd.DataFrame], Array]
 
 
@@ -77,15 +33,19 @@ class Fit:
     """The members of a fit, which estimands reduce one at a time and the core pools.
 
     Attributes:
-        source: The study before any mapping.
+        source: The study before any imputation or mapping.
         components: The model, propensity, regression and search components that were needed.
         level: Of every interval.
+        imputations: How many completed versions of the study the members have among them.
     """
 
     source: Study
     members: tuple[Member, ...]
     components: Mapping[str, Component]
     level: float = 0.95
+    imputations: int = 1
+    _context: Context = attrs.Factory(Context)
+    _shared: dict[Hashable, Any] = attrs.Factory(dict)
 
     @property
     def study(self) -> Study:
@@ -96,9 +56,9 @@ class Fit:
     def model(self) -> OutcomeModel:
         return cast(OutcomeModel, self.components["model"])
 
-    @cached_property
+    @property
     def support(self) -> Support:
-        return Support(self.study)
+        return self.once("support", lambda _: Support(self.study))
 
     def describe(
         self,
@@ -114,13 +74,14 @@ class Fit:
         self, subgroup: NDArray[np.bool_], intervention: Intervention, reference: Intervention
     ) -> dict[str, Any]:
         """Like `describe`, for a subgroup: only its own rows can support its contrast."""
-        part = self.study.take(np.flatnonzero(subgroup))
-        return describe_contrast(intervention, reference, self.study, Support(part), part.table)
+        part, name = self.study.take(np.flatnonzero(subgroup)), np.packbits(subgroup).tobytes()
+        support = self.once(("support", name), lambda _: Support(part))
+        return describe_contrast(intervention, reference, self.study, support, part.table)
 
     def estimate(self, draws: Draws, **about: Any) -> Estimate:
         return Estimate.from_draws(draws, self.level, **about)
 
-    def pool(self, reduce: Callable[[Member], tuple[Array, Array]]) -> Draws:
+    def pool(self, reduce: Callable[[Member], Iterable[Array]]) -> Draws:
         """Join the members' resampled and fixed draws, each of shape (quantities..., draws)."""
         resampled, fixed = zip(*map(reduce, self.members), strict=True)
         surface = self.members[0].surface
@@ -128,29 +89,40 @@ class Fit:
             np.stack(resampled, -2), np.stack(fixed, -2), surface.chains, surface.point_first
         )
 
+    def once(self, name: Hashable, make: Callable[[Context], Value]) -> Value:
+        """Work that estimands share, such as a propensity score. It may not use the surfaces.
+
+        Its random streams go by `name`, so it is the same whichever estimand asks first.
+        """
+        if name not in self._shared:
+            self._shared[name] = make(self._context.child(f"shared {name}"))
+        return self._shared[name]
+
     def average(
-        self, values: RowValues, context: Context, groups: NDArray[np.bool_] | None = None
+        self,
+        values: RowValues,
+        context: Context,
+        groups: Groups | Callable[[Member], Groups] | None = None,
     ) -> Draws:
         """The population average of `values(member, rows)`, of shape (quantities..., draws, rows).
 
-        `groups`, groups x study rows, gives an average within each, as a new first axis.
+        `groups`, groups x study rows, gives an average within each, as a new first axis. Where
+        they go by columns that may be imputed, give a function that finds each member's own.
         """
-        within = np.ones((1, len(self.study)), bool) if groups is None else groups
+        everyone = np.ones((1, len(self.study)), bool) if groups is None else groups
+        within = {m: everyone(m) if callable(everyone) else everyone for m in self.members}
+        draws = max(member.draws for member in self.members)
+        tasks = list(itertools.product(self.members, _blocks(len(self.study), draws)))
 
-        def reduce(member: Member) -> tuple[Array, Array]:
-            def sums(block: slice, _: Context) -> tuple[Any, ...]:
-                drawn, inside = values(member, member.study.table.iloc[block]), within[:, block].T
-                weights, inside = member.weights.of(rows=block), inside.astype(float)
-                return (drawn * weights) @ inside, weights @ inside, drawn @ inside
+        def sums(task: tuple[Member, slice], _: Context) -> Array:
+            member, block = task
+            drawn = values(member, member.study.table.iloc[block])
+            return member.sums(drawn, block, within[member][:, block])
 
-            totals: list[Any] = [0, 0, 0]
-            for parts in context.map(sums, self._blocks(len(self.study)), "Averaging"):
-                totals = [total + part for total, part in zip(totals, parts, strict=True)]
-            with np.errstate(invalid="ignore"):  # a bootstrap sample can miss a whole group
-                resampled, fixed = totals[0] / totals[1], totals[2] / within.sum(axis=1)
-            return np.moveaxis(resampled, -1, 0), np.moveaxis(fixed, -1, 0)
-
-        return self.pool(reduce)[0 if groups is None else slice(None)]
+        totals: dict[Member, Any] = dict.fromkeys(self.members, 0)
+        for part, (member, _) in zip(context.map(sums, tasks, "Averaging"), tasks, strict=True):
+            totals[member] = totals[member] + part
+        return self._means(totals)[0 if groups is None else slice(None)]
 
     def per_row(
         self, values: RowValues, context: Context, rows: pd.DataFrame | None = None
@@ -160,20 +132,55 @@ class Fit:
         With several quantities, all rows of the first come first. `row` holds the rows' index.
         """
         tables = {m: m.study.table if rows is None else self.prepare(m, rows) for m in self.members}
-        index = tables[self.members[0]].index.to_flat_index()
 
         def summarise(block: slice, _: Context) -> pd.DataFrame:
-            def reduce(member: Member) -> tuple[Array, Array]:
-                drawn = values(member, tables[member].iloc[block]).swapaxes(-1, -2)
-                return drawn, drawn
+            drawn = {member: values(member, table.iloc[block]) for member, table in tables.items()}
+            return self._summarise(drawn, tables[self.members[0]].index[block])
 
-            summary = self.pool(reduce).summary(self.level)
-            quantity, position = np.divmod(np.arange(len(summary)), len(index[block]))
-            summary.insert(0, "row", index[block][position])
-            return summary.set_axis(quantity)
+        blocks = self._row_blocks(len(tables[self.members[0]]))
+        return _in_order(context.map(summarise, blocks, "Summarising rows"))
 
-        parts = context.map(summarise, self._blocks(len(index)), "Summarising rows")
-        return pd.concat(parts).sort_index(kind="stable").reset_index(drop=True)
+    def average_and_per_row(
+        self,
+        values: Callable[[Member, pd.DataFrame, Context], tuple[Array, Array]],
+        context: Context,
+        description: str,
+        quantities: int,
+    ) -> tuple[Draws, pd.DataFrame]:
+        """Both in one pass, for values that are dear: the first is averaged, the second summarised.
+
+        A block of rows has the same context in every member, and is the smaller the more
+        `quantities` there are.
+        """
+
+        def both(block: slice, context: Context) -> tuple[list[Array], pd.DataFrame]:
+            index, sums, drawn = self.study.table.index[block], [], {}
+            for member in self.members:
+                averaged, drawn[member] = values(member, member.study.table.iloc[block], context)
+                sums.append(member.sums(averaged, block, np.ones((1, len(index)), bool)))
+            return sums, self._summarise(drawn, index)
+
+        blocks = self._row_blocks(len(self.study), quantities)
+        totals, tables = dict.fromkeys(self.members, np.zeros(())), []
+        for sums, table in context.map(both, blocks, description):
+            totals = {m: totals[m] + part for m, part in zip(self.members, sums, strict=True)}
+            tables.append(table)
+        return self._means(totals)[0], _in_order(tables)
+
+    def _means(self, totals: Mapping[Member, Array]) -> Draws:
+        with np.errstate(invalid="ignore"):  # a bootstrap sample can miss a whole group
+            return self.pool(lambda member: totals[member][0] / totals[member][1])
+
+    def _summarise(self, drawn: Mapping[Member, Array], index: pd.Index) -> pd.DataFrame:
+        summary = self.pool(lambda member: (drawn[member].swapaxes(-1, -2),) * 2).summary(
+            self.level
+        )
+        quantity, position = np.divmod(np.arange(len(summary)), len(index))
+        summary.insert(0, "row", index.to_flat_index()[position])
+        return summary.set_axis(quantity)
+
+    def _row_blocks(self, rows: int, quantities: int = 1) -> list[slice]:
+        return _blocks(rows, quantities * sum(member.draws for member in self.members))
 
     def prepare(self, member: Member, rows: pd.DataFrame) -> pd.DataFrame:
         """New rows as a member's surface takes them: checked, typed and mapped."""
@@ -185,7 +192,11 @@ class Fit:
         mapped = member.mapping.transform(rows).set_axis(rows.index)
         return member.study.conform(pd.concat([rows[list(self.source.covariates)], mapped], axis=1))
 
-    def _blocks(self, rows: int) -> Iterator[slice]:
-        draws = max(sum(member.draws for member in self.members), 1)
-        size = min(BLOCK_ROWS, max(BLOCK_VALUES // draws, 64))
-        return (slice(start, start + size) for start in range(0, rows, size))
+
+def _blocks(rows: int, draws: int) -> list[slice]:
+    size = min(BLOCK_ROWS, max(BLOCK_VALUES // max(draws, 1), 64))
+    return [slice(start, start + size) for start in range(0, rows, size)]
+
+
+def _in_order(summaries: Iterable[pd.DataFrame]) -> pd.DataFrame:
+    return pd.concat(summaries).sort_index(kind="stable").reset_index(drop=True)

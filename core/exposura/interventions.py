@@ -110,6 +110,8 @@ class Set(_ByColumn):
         for name, value in self.by_column(study).items():
             if isinstance(value, str) and study.columns[name].numeric:
                 raise InputError(f"{name!r} is numeric, so it cannot be set to {value!r}.")
+            if isinstance(value, str) and value == study.columns[name].filler:
+                raise InputError(f"No intervention can make {name!r} {value!r}.")
             changed[name] = study.columns[name].conform(pd.Series([value])).array.take(first)
         return _replace(rows, changed)
 
@@ -148,7 +150,10 @@ class _Arithmetic(_ByColumn):
             if not (column := study.columns[name]).numeric:
                 action = type(self).__name__.lower()
                 raise InputError(f"Cannot {action} {name!r}, which has levels. Set it to one.")
-            changed[name] = column.conform(self.operation(rows[name], value)).array
+            moved = self.operation(rows[name], value)
+            if name in study.indicators:  # a placeholder is no amount to act on
+                moved = moved.mask(study.unrecorded(rows, name), rows[name].to_numpy())
+            changed[name] = column.conform(moved).array
         return _replace(rows, changed)
 
     def describe(self, study: Study) -> str:
@@ -183,7 +188,7 @@ def _replace(rows: pd.DataFrame, changed: dict[str, Any]) -> pd.DataFrame:
     return pd.DataFrame(columns, index=rows.index)
 
 
-_ACTIONS = {kind.__name__.lower(): kind for kind in (Set, Quantile, Shift, Scale, Cap)}
+ACTIONS = {kind.__name__.lower(): kind for kind in (Set, Quantile, Shift, Scale, Cap)}
 
 
 def as_intervention(value: Intervention | str | Mapping[str, Any]) -> Intervention:
@@ -200,8 +205,8 @@ def as_intervention(value: Intervention | str | Mapping[str, Any]) -> Interventi
             f'An intervention is "observed" or a table such as {{ quantile = 0.75 }} or '
             f'{{ set = "treated" }}, not {value!r}.'
         )
-    require_known(value, _ACTIONS, "intervention")
-    steps = [_ACTIONS[action](amount) for action, amount in value.items()]
+    require_known(value, ACTIONS, "intervention")
+    steps = [ACTIONS[action](amount) for action, amount in value.items()]
     steps.sort(key=lambda step: isinstance(step, _Arithmetic) or isinstance(step.value, dict))
     combined: Intervention = steps[0]
     for step in steps[1:]:

@@ -14,7 +14,8 @@ from .errors import InputError
 from .interfaces.model import OutcomeModel, Surface
 from .study import Study
 
-REPLICATES = 400
+REPLICATES, FEWEST_REPLICATES = 400, 60  # over all members, and for each
+BLOCK_ROWS = 1024
 WINDOWS = 1 << 20
 MOST_FAILURES = 0.1
 
@@ -63,6 +64,33 @@ class Counts(Weights):
         return self.counts[draws][:, rows].astype(np.float32)
 
 
+class Stratified(Weights):
+    """Weights that give each stratum its share of the population, in every draw."""
+
+    def __init__(self, within: Weights, study: Study) -> None:
+        self._within, self._strata = within, study.strata
+        inside = np.eye(self._strata.max() + 1, dtype=np.float32)[self._strata]
+        blocks = (slice(start, start + BLOCK_ROWS) for start in range(0, len(study), BLOCK_ROWS))
+        drawn = sum(within.of(rows=block) @ inside[block] for block in blocks)
+        self._scales = (study.weights @ inside / drawn).astype(np.float32)
+
+    def of(
+        self, draws: Positions = slice(None), rows: Positions = slice(None)
+    ) -> NDArray[np.float32]:
+        return self._within.of(draws, rows) * self._scales[draws][:, self._strata[rows]]
+
+
+def by_design(weights: Weights, study: Study) -> Weights:
+    """Resampling weights and the sampling design together."""
+    return Stratified(weights, study) if study.strata.any() else weights
+
+
+def bootstrap_rows(strata: NDArray[np.intp], rng: np.random.Generator) -> NDArray[np.intp]:
+    """A sample with replacement, of the same size in each stratum."""
+    parts = (np.flatnonzero(strata == stratum) for stratum in np.unique(strata))
+    return np.sort(np.concatenate([rng.choice(rows, len(rows)) for rows in parts]))
+
+
 @attrs.frozen
 class Replicates(Surface):
     """A point fit, and its refits to bootstrap samples. A refit that failed is None."""
@@ -82,10 +110,11 @@ def replicate(
     model: OutcomeModel, point: Surface, study: Study, context: Context
 ) -> tuple[Replicates, Counts]:
     """Refit to bootstrap samples. Each refit is later averaged over its own sample."""
-    counts, errors = np.ones((1 + REPLICATES, len(study)), np.uint8), []
+    replicates, strata = max(REPLICATES // context.members, FEWEST_REPLICATES), study.strata
+    counts, errors = np.ones((1 + replicates, len(study)), np.uint8), []
 
     def refit(draw: int, context: Context) -> Surface | None:
-        rows = np.sort(context.rng("rows").integers(len(study), size=len(study)))
+        rows = bootstrap_rows(strata, context.rng("rows"))
         counts[draw] = np.bincount(rows, minlength=len(study))
         try:
             return model.fit(study.take(rows), context)
@@ -93,10 +122,10 @@ def replicate(
             errors.append(error)
             return None
 
-    refits = list(context.map(refit, range(1, 1 + REPLICATES), "Refitting to bootstrap samples"))
-    if len(errors) > MOST_FAILURES * REPLICATES:
+    refits = list(context.map(refit, range(1, 1 + replicates), "Refitting to bootstrap samples"))
+    if len(errors) > MOST_FAILURES * replicates:
         raise InputError(
-            f"Model {model.name!r} failed on {len(errors)} of {REPLICATES} bootstrap samples, so "
+            f"Model {model.name!r} failed on {len(errors)} of {replicates} bootstrap samples, so "
             f"it has no interval: {errors[0]}"
         ) from errors[0]
     return Replicates([point, *refits]), Counts(counts)

@@ -1,12 +1,13 @@
 """Fields for components' settings, which behave the same from Python and from a config file."""
 
+import itertools
 import numbers
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 
 import attrs
 
-from .errors import InputError
+from .errors import InputError, listing, require_known
 
 
 def _checked(default: Any, allowed: str, test: Callable[[Any], bool], **options: Any) -> Any:
@@ -74,3 +75,20 @@ def names(default: tuple[str, ...] | None = None, **options: Any) -> Any:
         converter=lambda value: None if value is None else tuple(dict.fromkeys(as_names(value))),
         **options,
     )
+
+
+def _as_groups(given: Mapping[str, Any]) -> dict[str, tuple[str, ...]]:
+    if not isinstance(given, Mapping) or not all(given.values()):
+        raise InputError(f"`groups` must give each group's name its columns, not {given!r}.")
+    return {str(name): as_names(columns) for name, columns in given.items()}
+
+
+def groups() -> Any:
+    """Named sets of columns. `check_groups` holds them to a study."""
+    return attrs.field(factory=dict, converter=_as_groups)
+
+
+def check_groups(given: Mapping[str, Iterable[str]], columns: Collection[str]) -> None:
+    require_known(itertools.chain(*given.values()), columns, "column in `groups`:")
+    if taken := [name for name in given if name in columns or not name]:
+        raise InputError(f"A group needs a name that is not a column's: {listing(taken)}.")

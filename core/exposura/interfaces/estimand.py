@@ -26,12 +26,14 @@ class Estimand(Component, ABC):
         converge: The user's own choice of `steers`.
         needs: Which of "model", "propensity", "regression" and "search" it uses.
         conditional: It needs a model of the mean given the covariates, not only on average.
+        relative: It can answer in ratios alone, as a case-control study without a prevalence needs.
         steers: Sampling goes on until its estimates have converged. Otherwise they are only marked.
     """
 
     kind = "estimand"
     needs: ClassVar[Collection[str]] = ("model",)
     conditional: ClassVar[bool] = False
+    relative: ClassVar[bool] = False
     steers: ClassVar[bool] = False
 
     label: str | None = settings.text(kw_only=True)

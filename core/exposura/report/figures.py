@@ -3,6 +3,7 @@
 matplotlib is imported only when a figure is drawn, and pyplot never.
 """
 
+import itertools
 import textwrap
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -96,6 +97,32 @@ def intervals(axes: "Axes", table: pd.DataFrame, names: str, series: str | None 
         )
     axes.set_yticks(list(order.values()), [wrap(name) for name in order])
     axes.set_ylim(len(order) - 0.5, -0.5)
+
+
+def trace(table: pd.DataFrame) -> "Figure":
+    """Of `Draws.trace`."""
+    groups = table.groupby("quantity", sort=False)
+    figure, grid = panels(len(groups), "Draws of each chain", (3.2, 1.9))
+    for axes, (quantity, rows) in zip(grid, groups, strict=True):
+        for colour, (_, chain) in zip(itertools.cycle(COLOURS), rows.groupby("chain")):
+            axes.plot(chain["draw"], chain["value"], color=colour, linewidth=0.5, alpha=0.8)
+        axes.set(title=wrap(quantity), xlabel="Draw")
+    return figure
+
+
+def ratio_axis(axes: "Axes", label: str) -> None:
+    """A horizontal log axis in plain numbers, with a line at 1."""
+    from matplotlib import ticker
+
+    axes.set_xscale("log")
+    axes.axvline(1, color="0.6", linewidth=0.6)
+    decades = np.ptp(np.log10(axes.get_xlim()))
+    steps = (1,) if decades > 2.5 else (1, 2, 5) if decades > 1 else (1, 1.5, 2, 3, 5, 7)
+    wide = ticker.LogLocator(subs=steps, numticks=8)
+    axes.xaxis.set_major_locator(wide if decades > 0.4 else ticker.MaxNLocator(5))
+    axes.xaxis.set_major_formatter(ticker.FuncFormatter(lambda value, _: f"{value:g}"))
+    axes.xaxis.set_minor_locator(ticker.NullLocator())
+    axes.set_xlabel(label)
 
 
 def heat_map(axes: "Axes", values: pd.DataFrame, label: str, limits: Sequence[float]) -> None:

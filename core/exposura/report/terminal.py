@@ -1,7 +1,7 @@
 """Results as text."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,9 +15,12 @@ ABOUT, SIDES = ["subgroup", "variable", "scale"], ["intervention", "reference"]
 WIDEST_CELL = 50  # longer descriptions of a contrast go above its table
 
 
-def render(results: pd.DataFrame, notes: Sequence[str], level: float) -> RenderableType:
+def render(
+    results: pd.DataFrame, notes: Sequence[str], level: float, labels: Mapping[str, str]
+) -> RenderableType:
     """A table for each estimand. Everything is `Text`, so users' words are never markup."""
     parts: list[RenderableType] = [Text(note, "dim") for note in notes]
+    results = results.assign(variable=[labels.get(name, name) for name in results["variable"]])
     for label, rows in results.groupby("label", sort=False):
         parts += [Text(), Text(str(label), "bold")]
         contrasts = rows.groupby(SIDES, sort=False)
@@ -53,11 +56,13 @@ def _table(rows: pd.DataFrame, about: list[str], level: float) -> Table:
         about, heading = about[:-1], rows["scale"].iloc[0]
     for name in about:
         table.add_column(name, overflow="fold")
-    for name in [heading, f"{100 * level:g}% interval", *["R-hat", "ESS"] * bool(sampled)]:
+    more = list(rows.loc[:, "note":].dropna(axis=1, how="all").columns[1:])
+    for name in [heading, f"{100 * level:g}% interval", *more, *["R-hat", "ESS"] * bool(sampled)]:
         table.add_column(name, justify="right", no_wrap=True)
     table.add_column("", style="bold red", overflow="fold")
     for row in rows.to_dict("records"):
         cells = [row[name] for name in about] + _numbers(row)
+        cells += ["" if np.isnan(row[name]) else f"{row[name]:.3g}" for name in more]
         cells += [f"{row['rhat']:.3f}", f"{row['ess']:.0f}"] if sampled else []
         marks = ["not converged"] * (not row["converged"]) + ["outside data"] * (
             not row["supported"]

@@ -5,12 +5,14 @@ from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias, overload
 
 import attrs
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from .. import registry, settings
 from ..context import Context
 from ..errors import InputError
-from ..fit import Fit, Member
+from ..fit import Fit
+from ..imputation import fill_roughly, impute
 from ..interfaces import (
     Component,
     Estimand,
@@ -19,11 +21,15 @@ from ..interfaces import (
     OutcomeModel,
     SearchStrategy,
 )
+from ..member import Member
 from ..progress import Progress
 from ..study import Study
 from . import composition, sampling
+from .members import members_of
 from .repeated import Repeated
 from .result import Result
+
+IMPUTATIONS = 10
 
 Given: TypeAlias = Component | type[Component] | str | Mapping[str, Any]
 
@@ -49,11 +55,16 @@ class RunSettings:
     seed: int | None = settings.count(None, least=0)
     n_jobs: int = settings.count(-1, least=-1024)
     level: float = settings.number(0.95, 0, 1)
+    imputations: int = settings.count(IMPUTATIONS)
     by: str | None = settings.text()
 
     def __attrs_post_init__(self) -> None:
         if self.n_jobs == 0:
             raise InputError("`n_jobs` must be a number of workers, or -1 for all cores; not 0.")
+
+    def context(self, progress: bool) -> Context:
+        seed = secrets.randbits(31) if self.seed is None else self.seed
+        return Context(seed, self.n_jobs, Progress(progress))
 
 
 @attrs.frozen(kw_only=True)
@@ -83,6 +94,7 @@ class Analysis:
         seed: int | None = None,
         n_jobs: int = -1,
         level: float = 0.95,
+        imputations: int = IMPUTATIONS,
         by: str | None = None,
         progress: bool = True,
     ) -> Result | Repeated:
@@ -92,30 +104,44 @@ class Analysis:
             seed: Fixes every random choice, whatever `n_jobs` is. The result records the one used.
             n_jobs: Workers; -1 is one per core.
             level: Of every interval.
+            imputations: How many completed versions of a study with gaps are analysed and pooled.
             by: Repeat everything within each level of this column of the study's original table.
             progress: Show progress on standard error.
         """
-        RunSettings(seed=seed, n_jobs=n_jobs, level=level, by=by)
+        asked = RunSettings(seed=seed, n_jobs=n_jobs, level=level, imputations=imputations, by=by)
         if not isinstance(study, Study):
             raise InputError("`run` takes a `Study`, which gives a table's columns their roles.")
-        context = Context(
-            secrets.randbits(31) if seed is None else seed, n_jobs, Progress(progress)
-        )
+        context = asked.context(progress)
         with threadpool_limits(1):  # the workers are the only parallelism
             if by is None:
-                return self.run_in(context, study, level)
-            return self._repeat(study, by, level, context)
+                return self.run_in(context, study, asked)
+            return self._repeat(study, by, asked, context)
 
-    def run_in(self, context: Context, study: Study, level: float = 0.95) -> Result:
-        """Run as part of other work, which supplies the seed, the workers and the progress."""
-        return self._finish(self._prepare(study, level, context), context)
+    def run_in(
+        self, context: Context, study: Study, asked: RunSettings, details: bool = True
+    ) -> Result:
+        """Run as part of other work, which supplies the seed, the workers and the progress.
 
-    def _repeat(self, study: Study, by: str, level: float, context: Context) -> Repeated:
+        Without `details` the result has only its headline table.
+        """
+        self.check(study)
+        return self._finish(self._prepare(study, asked, context), context, details)
+
+    def check(self, study: Study) -> None:
+        """Refuse what does not go together, as far as that shows before a mapping is fitted."""
+        filled = fill_roughly(study, np.random.default_rng(0))
+        if self.mapping is None:
+            composition.check_all(Fit(study, (Member(filled),), self._components()), self.estimands)
+        else:
+            composition.check(self.mapping, filled)
+
+    def _repeat(self, study: Study, by: str, asked: RunSettings, context: Context) -> Repeated:
         """Every level is checked before the first is fitted."""
-        fits, results = {}, {}
-        for value, part in study.split(by).items():
+        parts, fits, results = study.split(by), {}, {}
+        for value, part in parts.items():
             try:
-                fits[value] = self._prepare(part, level, context.child(str(value)))
+                self.check(part)
+                fits[value] = self._prepare(part, asked, context.child(str(value)))
             except InputError as error:
                 raise InputError(
                     " ".join([f"Where {by} = {value}: {error}", *part.notes])
@@ -126,26 +152,24 @@ class Analysis:
         gaps = study.missing_in(by)
         return Repeated.of(by, results, [f"Dropped {gaps:,} rows without {by}."] if gaps else [])
 
-    def _prepare(self, study: Study, level: float, context: Context) -> Fit:
-        """Map the exposures and check that everything goes together."""
-        given = {
-            role: one for role in composition.ROLES if (one := getattr(self, role)) is not None
-        }
-        components, members = composition.with_defaults(given, self.estimands), [Member(study)]
+    def _components(self) -> dict[str, Component]:
+        given = {role: getattr(self, role) for role in composition.ROLES}
+        chosen = {role: one for role, one in given.items() if one is not None}
+        return composition.with_defaults(chosen, self.estimands)
+
+    def _prepare(self, study: Study, asked: RunSettings, context: Context) -> Fit:
+        """Impute the gaps and map the exposures."""
+        completed, mappings = impute(study, asked.imputations, context.child("impute")), []
         if self.mapping is not None:
-            composition.check(self.mapping, study)
-            versions = self.mapping.fit(study, context.child("mapping")).versions()
-            members = [Member(study.with_exposures(v.transform(study.table)), v) for v in versions]
-        fit = Fit(study, tuple(members), components, level)
-        composition.check_all(fit, self.estimands)
+            mappings += self.mapping.fit(completed[0], context.child("mapping")).versions()
+        members = members_of(completed, mappings)
+        fit = Fit(study, members, self._components(), asked.level, len(completed), context)
+        if self.mapping is not None:
+            composition.check_all(fit, self.estimands)
         return fit
 
-    def _finish(self, fit: Fit, context: Context) -> Result:
-        if isinstance(model := fit.components.get("model"), OutcomeModel):
-            members = (
-                sampling.fit_member(member, model, context.child(f"member {number}"))
-                for number, member in enumerate(fit.members)
-            )
-            fit = attrs.evolve(fit, members=tuple(members))
+    def _finish(self, fit: Fit, context: Context, details: bool = True) -> Result:
+        if "model" in fit.components:
+            fit = sampling.fit_members(fit, context)
         fit, steered = sampling.converge(fit, self.estimands, context)
-        return Result.of(fit, self.estimands, context, steered)
+        return Result.of(fit, self.estimands, context, steered, details)

@@ -44,6 +44,11 @@ def check(component: Component, study: Study, estimands: Sequence[Estimand] = ()
 
 def _check_match(component: Component, study: Study, estimands: Sequence[Estimand]) -> None:
     check_kinds(component, study)
+    if isinstance(component, Estimand) and study.ratios_only and not component.relative:
+        raise InputError(
+            f"{component.name!r} is about risks, which a case-control study cannot tell without "
+            "the population's `prevalence`."
+        )
     if isinstance(component, OutcomeModel):
         for estimand in estimands:
             if estimand.conditional and not component.conditional:

@@ -47,7 +47,8 @@ class Repeated(Report):
         if len(joint):
             tables["effects"], drawings["effects"] = joint.reset_index(drop=True), _draw_effects
         told = [*notes, *(f"{name}: {note}" for name, r in named.items() for note in r.notes)]
-        return cls(table, tables, drawings, tuple(told), first.level, first.seed, by, levels, notes)
+        shown = table, tables, drawings, tuple(told), first.level, first.seed, first.labels
+        return cls(*shown, by, levels, notes)
 
     def estimate(self, *estimands: Estimand | str | Mapping[str, Any]) -> "Repeated":
         """Put new questions to every level's fit."""

@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from .. import registry
 from ..context import Context
-from ..errors import require_known
+from ..errors import InputError, require_known
 from ..estimates import Drawing, Estimate, Findings
 from ..fit import Fit
 from ..interfaces import Estimand, Surface
@@ -46,6 +46,7 @@ class Report:
     notes: tuple[str, ...]
     level: float
     seed: int
+    labels: Mapping[str, str]
 
     @property
     def converged(self) -> bool:
@@ -66,7 +67,7 @@ class Report:
         files.write(Path(folder), {"results": self.table, **self.tables}, drawn, self.notes)
 
     def __rich__(self) -> RenderableType:
-        return terminal.render(self.table, self.notes, self.level)
+        return terminal.render(self.table, self.notes, self.level, self.labels)
 
     def __repr__(self) -> str:
         return terminal.as_text(self.__rich__())
@@ -88,15 +89,17 @@ class Result(Report):
         estimands: Sequence[Estimand],
         context: Context,
         known: Mapping[int, Findings] | None = None,
+        details: bool = True,
     ) -> "Result":
         """Answer the estimands, except those whose findings are known by position."""
-        findings = tuple(
-            ((known or {}).get(position) or sampling.answer(estimand, fit, context)).finished()
+        answers = (
+            (known or {}).get(position) or sampling.answer(estimand, fit, context)
             for position, estimand in enumerate(estimands)
         )
+        findings = tuple(found.finished(details) for found in answers)
         table, tables, drawings = collect(estimands, findings)
         notes = _notes(fit, context.seed) + (SAMPLE_MORE,) * (not table["converged"].all())
-        shown = table, tables, drawings, notes, fit.level, context.seed
+        shown = table, tables, drawings, notes, fit.level, context.seed, fit.study.labels
         return cls(*shown, fit, tuple(estimands), findings, context)
 
     @property
@@ -115,6 +118,8 @@ class Result(Report):
 
     def predict(self, rows: pd.DataFrame | None = None) -> pd.DataFrame:
         """The mean outcome, with its interval, for new rows or else the study's own."""
+        if self.fit.study.ratios_only:
+            raise InputError("A case-control study predicts no risks without a `prevalence`.")
         return self.fit.per_row(
             lambda member, block: member.surface.predict(block), self._context, rows
         )
@@ -133,7 +138,8 @@ def collect(
         rows += [about | estimate.row() for estimate in found.estimates]
         tables |= {f"{name}_{part}": found.table(part) for part in found.tables}
         drawings |= {f"{name}_{part}": drawing for part, drawing in found.figures.items()}
-    return pd.DataFrame(rows, columns=COLUMNS), tables, drawings
+    columns = list(dict.fromkeys(itertools.chain(COLUMNS, *rows)))
+    return pd.DataFrame(rows, columns=columns), tables, drawings
 
 
 def distinct_names(labels: Iterable[str]) -> list[str]:
@@ -152,6 +158,13 @@ def _notes(fit: Fit, seed: int) -> tuple[str, ...]:
         f"Outcome {fit.study.outcome}, {len(fit.study):,} rows, seed {seed}.",
         *fit.study.notes,
     ]
+    if fit.source.to_impute:
+        notes.append(
+            f"{fit.imputations} imputations by chained equations are pooled by Rubin's rules."
+            if fit.imputations > 1
+            else "Gaps were imputed only once, so the intervals are too narrow."
+        )
     if "model" in fit.components:
-        notes.append(f"Model {fit.components['model'].name}. {fit.members[0].surface.describe()}")
+        times = f", fitted {len(fit.members)} times" * (len(fit.members) > 1)
+        notes.append(f"Model {fit.model.name}{times}. {fit.members[0].surface.describe()}")
     return tuple(note.strip() for note in notes)

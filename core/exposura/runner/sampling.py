@@ -1,44 +1,68 @@
 """Fitting the members' surfaces, and sampling on until the reported contrasts have converged."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 import attrs
 import numpy as np
 
 from .. import registry
+from ..case_control import in_population
 from ..context import Context
 from ..convergence import MIN_ESS
 from ..errors import InputError
 from ..estimates import Estimate, Findings
-from ..fit import Fit, Member
+from ..fit import Fit
 from ..interfaces import Estimand, OutcomeModel, Surface
-from ..resampling import BayesianBootstrap, replicate
+from ..member import Member
+from ..resampling import BayesianBootstrap, by_design, replicate
 
 LEAST_GROWTH, MOST_GROWTH = 1.2, 2.0
 STAND_IN = "average_effect"
+
+Value = TypeVar("Value")
+
+
+def for_members(
+    work: Callable[[int, Context], Value], count: int, context: Context, description: str = ""
+) -> tuple[Value, ...]:
+    """`work(number, context)` for each member. Several share one progress bar, and the workers."""
+    if count == 1:
+        return (work(0, context.child("member 0")),)
+    pooled = attrs.evolve(context, members=count)
+    return tuple(pooled.map(lambda k, own: work(k, own.quietly()), range(count), description))
+
+
+def fit_members(fit: Fit, context: Context) -> Fit:
+    def fit_one(number: int, context: Context) -> Member:
+        return fit_member(fit.members[number], fit.model, context)
+
+    count = len(fit.members)
+    title = f"Fitting to {count} versions of the data"
+    return attrs.evolve(fit, members=for_members(fit_one, count, context, title))
 
 
 def fit_member(member: Member, model: OutcomeModel, context: Context) -> Member:
     surface, study = model.fit(member.study, context.child("model")), member.study
     shape = np.shape(surface.predict(study.table.iloc[:2]))
     if shape == (2,):
-        surface, weights = replicate(model, surface, study, context.child("replicates"))
-        return attrs.evolve(member, surface=surface, weights=weights, draws=len(weights.counts))
+        surface, counts = replicate(model, surface, study, context.child("replicates"))
+        surface, weights = in_population(surface, study), by_design(counts, study)
+        return attrs.evolve(member, surface=surface, weights=weights, draws=len(counts.counts))
     if len(shape) != 2 or shape[0] < 2 or shape[1] != 2:
         raise InputError(
             f"The surface of model {model.name!r} predicted shape {shape} for 2 rows. It must give "
             "draws x rows, or one value per row for a point fit."
         )
-    return _with_draws(member, surface, context)
+    return with_surface(member, in_population(surface, study), context)
 
 
-def _with_draws(member: Member, surface: Surface, context: Context) -> Member:
-    draws = len(surface.predict(member.study.table.iloc[:1]))
-    weights = BayesianBootstrap(
-        draws, len(member.study), surface.point_first, context.rng("weights")
-    )
-    return attrs.evolve(member, surface=surface, weights=weights, draws=draws)
+def with_surface(member: Member, surface: Surface, context: Context) -> Member:
+    """The member with a surface of the population, and averaging weights for its draws."""
+    draws, study = len(surface.predict(member.study.table.iloc[:1])), member.study
+    weights = BayesianBootstrap(draws, len(study), surface.point_first, context.rng("weights"))
+    return attrs.evolve(member, surface=surface, weights=by_design(weights, study), draws=draws)
 
 
 def answer(estimand: Estimand, fit: Fit, context: Context) -> Findings:
@@ -55,7 +79,8 @@ def converge(
     steering, extensions = _steering(fit, estimands), itertools.count()
     while True:
         findings = {k: answer(estimand, fit, context) for k, estimand in steering.items()}
-        lagging = [e for found in findings.values() for e in found.estimates if not e.converged]
+        waiting = [found for found in findings.values() if not found.final]
+        lagging = [e for found in waiting for e in found.estimates if not e.converged]
         if not lagging or not (longer := _extend(fit, lagging, context.child(next(extensions)))):
             return fit, findings
         fit = longer
@@ -74,10 +99,11 @@ def _steering(fit: Fit, estimands: Sequence[Estimand]) -> dict[int, Estimand]:
 
 def _extend(fit: Fit, lagging: Sequence[Estimate], context: Context) -> Fit | None:
     least = min(np.nan_to_num(estimate.ess, nan=1.0) for estimate in lagging)
-    growth, members = float(np.clip(MIN_ESS / least, LEAST_GROWTH, MOST_GROWTH)), []
-    for number, member in enumerate(fit.members):
-        own = context.child(f"member {number}")
-        if (surface := member.surface.extend(growth, own)) is None:
-            return None
-        members.append(_with_draws(member, surface, own))
-    return attrs.evolve(fit, members=tuple(members))
+    growth = float(np.clip(MIN_ESS / least, LEAST_GROWTH, MOST_GROWTH))
+
+    def extend(number: int, context: Context) -> Member | None:
+        surface = fit.members[number].surface.extend(growth, context)
+        return None if surface is None else with_surface(fit.members[number], surface, context)
+
+    members = for_members(extend, len(fit.members), context, "Not yet converged: sampling on")
+    return None if None in members else attrs.evolve(fit, members=members)

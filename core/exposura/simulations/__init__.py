@@ -1,7 +1,19 @@
 """Simulated studies with known truths, and how well an analysis recovers them."""
 
 from .evaluation import Evaluation, evaluate
+from .gaps import WithGaps
 from .mixture import Mixture
+from .planning import plan_sample_size, resample_case_control
+from .risk_factors import RiskFactors
 from .scenario import Scenario
 
-__all__ = ["Evaluation", "Mixture", "Scenario", "evaluate"]
+__all__ = [
+    "Evaluation",
+    "Mixture",
+    "RiskFactors",
+    "Scenario",
+    "WithGaps",
+    "evaluate",
+    "plan_sample_size",
+    "resample_case_control",
+]

@@ -11,17 +11,19 @@ from threadpoolctl import threadpool_limits
 
 from ..context import Context
 from ..errors import InputError
-from ..fit import Fit, Member
-from ..progress import Progress
+from ..estimates import Estimate, Findings
+from ..fit import Fit
+from ..interfaces import Estimand
+from ..member import Member
 from ..runner import sampling
-from ..runner.analysis import Analysis, RunSettings
+from ..runner.analysis import IMPUTATIONS, Analysis, RunSettings
 from ..runner.result import Result
 from ..study import Study
 from .scenario import Oracle, Scenario
 
 POPULATION = 100_000
 KEYS = ["label", "number", "over"]
-ABOUT = ["subgroup", "variable", "scale"]
+ABOUT = ["subgroup", "variable", "intervention", "reference", "scale"]
 
 
 @attrs.frozen(eq=False)
@@ -42,7 +44,7 @@ class Evaluation:
         """Averages over the replicates, with Monte Carlo standard errors for bias and coverage."""
         groups = self.replicates.groupby(KEYS, sort=False)
         summary = groups.agg(
-            **{name: (name, "first") for name in ABOUT},
+            **{name: (name, shared_words) for name in ABOUT},
             truth=("truth", "mean"),
             bias=("error", "mean"),
             bias_se=("error", "sem"),
@@ -55,6 +57,10 @@ class Evaluation:
         return summary.reset_index().drop(columns="number")
 
 
+def shared_words(words: pd.Series) -> str:
+    return words.iloc[0] if words.nunique() == 1 else "(varies)"
+
+
 def evaluate(
     analysis: Analysis,
     scenario: Scenario,
@@ -64,6 +70,8 @@ def evaluate(
     seed: int = 0,
     n_jobs: int = -1,
     level: float = 0.95,
+    imputations: int = IMPUTATIONS,
+    details: bool = True,
     keep: Callable[[Result], Any] = lambda result: None,
     progress: bool = True,
 ) -> Evaluation:
@@ -71,20 +79,19 @@ def evaluate(
 
     An estimand's truth is its own value on the true surface and a population of 100,000, for the
     contrast that the replicate reported. The same seed gives every analysis the same samples.
+    Without `details` only the headline numbers are made, which is quicker.
     """
-    RunSettings(seed=seed, n_jobs=n_jobs, level=level)
+    asked = RunSettings(seed=seed, n_jobs=n_jobs, level=level, imputations=imputations)
     if replicates < 1:
         raise InputError(f"`replicates` must be at least 1, not {replicates}.")
-    if analysis.mapping or any("model" not in estimand.needs for estimand in analysis.estimands):
-        raise InputError(
-            "Truths are known only for estimands of a model of the unmapped exposures."
-        )
-    context = Context(seed, n_jobs, Progress(progress))
-    truths = _Truths(Oracle(scenario), scenario.sample(POPULATION, context.rng("population")))
+    if analysis.mapping:
+        raise InputError("Truths are known only for the unmapped exposures.")
+    context = asked.context(progress)
+    truths = _Truths(Oracle(scenario), scenario.population(POPULATION, context.rng("population")))
 
     def replicate(number: int, context: Context) -> tuple[pd.DataFrame, Any]:
         study = scenario.sample(rows, context.rng("sample"))
-        result = analysis.run_in(attrs.evolve(context, progress=Progress(False)), study, level)
+        result = analysis.run_in(context.quietly(), study, asked, details)
         scores = pd.concat(
             [truths.of_headlines(result), *truths.of_rows(result)], ignore_index=True
         )
@@ -99,39 +106,47 @@ def evaluate(
 class _Truths:
     oracle: Oracle
     population: Study
-    _known: dict[Any, list[float]] = attrs.Factory(dict)
+    _known: dict[Any, dict[tuple[str, ...], float]] = attrs.Factory(dict)
 
-    def _fit(self, study: Study, result: Result) -> Fit:
-        member = sampling.fit_member(Member(study), self.oracle, Context())
-        return Fit(study, (member,), result.fit.components)
+    def _answer(self, study: Study, estimand: Estimand, found: Findings, fit: Fit) -> Findings:
+        if "model" not in (target := found.target or estimand).needs:
+            raise InputError(f"The true surface cannot answer {estimand.name!r}.")
+        member = sampling.with_surface(Member(study), self.oracle, Context())
+        components = {"model": self.oracle, **fit.components}
+        return sampling.answer(target, Fit(study, (member,), components), Context())
 
     def of_headlines(self, result: Result) -> pd.DataFrame:
-        table = result.table
-        asked = tuple(table[["intervention", "reference", *ABOUT]].itertuples(index=False))
-        if asked not in self._known:
-            population = copy.copy(self.population)
-            population.percentiles = result.fit.study.percentiles
-            fit = self._fit(population, result)
-            found = [sampling.answer(estimand, fit, Context()) for estimand in result.estimands]
-            self._known[asked] = [_value(one) for findings in found for one in findings.estimates]
-        scores = _score(table, np.array(self._known[asked])).join(table[["label", *ABOUT]])
+        population, table, truths = copy.copy(self.population), result.table, []
+        population.percentiles = result.fit.study.percentiles
+        for estimand, found in zip(result.estimands, result.findings, strict=True):
+            asked = tuple(map(_key, found.estimates))
+            if (name := (repr(found.target or estimand), asked)) not in self._known:
+                true = self._answer(population, estimand, found, result.fit).estimates
+                keys = asked if len(true) == len(asked) else map(_key, true)
+                self._known[name] = dict(zip(keys, map(_value, true), strict=True))
+            truths += [self._known[name].get(key, np.nan) for key in asked]
+        scores = _score(table, np.array(truths)).join(table[["label", *ABOUT]])
         return scores.assign(number=table.groupby("label").cumcount(), over="population")
 
     def of_rows(self, result: Result) -> Iterator[pd.DataFrame]:
-        for number, (estimand, findings) in enumerate(
+        for number, (estimand, found) in enumerate(
             zip(result.estimands, result.findings, strict=True)
         ):
-            if not isinstance(table := findings.tables.get("rows"), pd.DataFrame):
+            if not isinstance(table := found.tables.get("rows"), pd.DataFrame):
                 continue
-            true = Result.of(self._fit(result.fit.study, result), [estimand], Context())
-            scores = _score(table, true.findings[0].table("rows")["estimate"].to_numpy())
+            true = self._answer(result.fit.study, estimand, found, result.fit).table("rows")
+            scores = _score(table, true["estimate"].to_numpy())
             scores = scores.groupby(table["scale"], sort=False).mean().reset_index()
             label = estimand.label or estimand.name
-            about = {"label": label, "subgroup": "", "variable": "", "over": "rows"}
+            about = {"label": label, "over": "rows"} | dict.fromkeys(ABOUT[:-1], "")
             yield scores.assign(**about, number=number * len(scores) + scores.index)
 
 
-def _value(estimate: Any) -> float:
+def _key(estimate: Estimate) -> tuple[str, ...]:
+    return tuple(getattr(estimate, name) for name in ABOUT)
+
+
+def _value(estimate: Estimate) -> float:
     """Without the resampling noise, where the estimate has draws."""
     return estimate.estimate if estimate.draws is None else float(estimate.draws.fixed.mean())
 

@@ -5,15 +5,14 @@ from collections.abc import Callable
 import attrs
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy.special import expit
 
 from .. import settings
+from ..draws import Array
 from ..interventions import Set
 from ..study import Study
-from .scenario import Scenario
+from .scenario import Scenario, Seed
 
-Array = NDArray[np.float64]
 COVARIATES = tuple(f"x{k}" for k in range(1, 6))
 EXPOSURES = tuple(f"w{k}" for k in range(1, 6))
 
@@ -39,7 +38,7 @@ class Mixture(Scenario):
     intervention, reference = Set(0.5), Set(-0.5)  # the paper's contrast
     interaction: str = settings.choice(*_MODIFICATIONS)
 
-    def sample(self, rows: int = 2000, seed: int | np.random.Generator | None = None) -> Study:
+    def sample(self, rows: int = 2000, seed: Seed = None) -> Study:
         rng = np.random.default_rng(seed)
         x = rng.standard_normal((5, rows))
         centres = [

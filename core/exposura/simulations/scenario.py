@@ -1,6 +1,7 @@
 """A population whose true mean outcome is known."""
 
 from abc import ABC, abstractmethod
+from typing import TypeAlias
 
 import attrs
 import numpy as np
@@ -11,16 +12,22 @@ from ..context import Context
 from ..interfaces import OutcomeModel, Surface
 from ..study import Study
 
+Seed: TypeAlias = int | np.random.Generator | None
+
 
 class Scenario(ABC):
     """Two methods make a scenario; the truth of any model-based estimand follows from them."""
 
     @abstractmethod
-    def sample(self, rows: int, seed: int | np.random.Generator | None = None) -> Study: ...
+    def sample(self, rows: int, seed: Seed = None) -> Study: ...
 
     @abstractmethod
     def mean(self, rows: pd.DataFrame) -> NDArray[np.float64]:
         """The true mean outcome of each row."""
+
+    def population(self, rows: int, seed: Seed = None) -> Study:
+        """Complete rows that truths are averaged over, if a sample is no such thing."""
+        return self.sample(rows, seed)
 
 
 @attrs.frozen

@@ -7,11 +7,10 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError, listing, require_known
+from .gaps import FEWEST_ROWS
 
 if TYPE_CHECKING:
     from .study import Study
-
-FEWEST_ROWS = 10
 
 
 def check_roles(table: pd.DataFrame, study: "Study", mentioned: list[str]) -> None:
@@ -27,28 +26,23 @@ def check_roles(table: pd.DataFrame, study: "Study", mentioned: list[str]) -> No
         raise InputError(f"The table has more than one column called {listing(twice)}.")
 
 
-def complete_rows(table: pd.DataFrame) -> tuple[pd.DataFrame, tuple[str, ...]]:
-    complete, gaps = table.dropna(), table.isna().sum().sort_values(ascending=False, kind="stable")
-    where = ", ".join(f"{name} {count:,}" for name, count in gaps[gaps > 0].items())
-    if len(complete) < FEWEST_ROWS:
-        raise InputError(
-            f"Only {len(complete)} of {len(table):,} rows are complete, and {FEWEST_ROWS} are "
-            f"needed. Missing values: {where or 'none'}."
-        )
-    note = f"Dropped {len(table) - len(complete):,} of {len(table):,} rows with missing values"
-    return complete, (f"{note} ({where}).",) if where else ()
-
-
 def check_information(study: "Study") -> None:
     """Refuse columns that say nothing, and exposures that cannot be told from another column."""
     for name, values in study.table.items():
         if values.nunique() < 2:
             raise InputError(f"Column {name!r} has the same value in every row used.")
     numbers = [
-        values if study.columns[str(name)].numeric else pd.factorize(values)[0]
+        values
+        if study.columns[str(name)].numeric
+        else np.where(values.isna(), np.nan, pd.factorize(values)[0])
         for name, values in study.table.items()
     ]
-    names, correlations = list(study.table.columns), np.corrcoef(np.array(numbers, float))
+    names, matrix = list(study.table.columns), np.array(numbers, float)
+    correlations = (
+        pd.DataFrame(matrix.T).corr(min_periods=FEWEST_ROWS).to_numpy()
+        if np.isnan(matrix).any()
+        else np.corrcoef(matrix)
+    )
     for first, second in np.argwhere(np.triu(np.abs(correlations) > 1 - 1e-10, k=1)):
         if names[first] not in study.covariates:
             raise InputError(

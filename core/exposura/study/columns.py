@@ -9,6 +9,7 @@ import pandas as pd
 from pandas.api import types
 
 from ..errors import InputError, listing
+from .gaps import MISSING
 
 ColumnKind = Literal["continuous", "binary", "categorical", "ordered"]
 NUMBER_LIKE = r"[<>(]?[-+−$€£]?\s*[\d.,' \u00a0\u202f]*\d(?:[eE][-+]?\d+)?\s*[%$€£)]?"
@@ -19,7 +20,8 @@ MOST_LEVELS = 256
 class Column:
     """A column's kind and levels. Numbers stay floats; anything else is a pandas category.
 
-    A column with two values is `binary` either way.
+    A column with two values is `binary` either way. If it has a `filler`, that takes the place of
+    its gaps: the level "Missing", or a number.
     """
 
     name: str
@@ -27,6 +29,18 @@ class Column:
     levels: tuple[Any, ...] = ()
     numeric: bool = True
     ordered: bool = False
+    filler: Any = None
+
+    @property
+    def targets(self) -> tuple[Any, ...]:
+        """The levels that an intervention can give."""
+        return tuple(level for level in self.levels if level != self.filler)
+
+    def codes(self, values: pd.Series) -> np.ndarray:
+        """The positions of complete values among the levels or, if there are none, the values."""
+        if not self.numeric:
+            return np.asarray(values.cat.codes)
+        return np.searchsorted(self.levels, values) if self.levels else values.to_numpy(float)
 
     @classmethod
     def infer(
@@ -58,8 +72,25 @@ class Column:
         kind: ColumnKind = "ordered" if ordered else "categorical"
         return cls(name, "binary" if len(levels) == 2 else kind, tuple(levels), False, ordered)
 
+    def filling(self, seen: pd.Series) -> "Column":
+        """The same column, with its gaps as a level of their own or at the median of `seen`."""
+        if not self.levels:
+            return attrs.evolve(self, filler=float(seen.median()))
+        levels = tuple(dict.fromkeys([*map(_plain, self.levels), MISSING]))
+        kind: ColumnKind = "binary" if len(levels) == 2 else "categorical"
+        return Column(self.name, kind, levels, numeric=False, filler=MISSING)
+
+    def with_gaps(self, values: pd.Series) -> pd.Series:
+        """Like `conform`, but gaps stay gaps."""
+        seen = values.notna().to_numpy()
+        places = np.where(seen, seen.cumsum() - 1, -1)
+        typed = self.conform(values[seen]).array.take(places, allow_fill=True)
+        return pd.Series(typed, values.index, name=self.name)
+
     def conform(self, values: pd.Series) -> pd.Series:
         """The values in this column's type. Gaps, infinities and unseen levels are refused."""
+        if self.filler is not None and values.hasnans:
+            values = values.astype(object).where(values.notna(), self.filler)
         if gaps := int(values.isna().sum()):
             raise InputError(f"Column {self.name!r} is missing in {gaps:,} of the rows given.")
         if self.numeric:

@@ -11,16 +11,19 @@ from scipy.special import ndtri
 
 from ..errors import InputError, listing, require_known
 from ..settings import as_names
-from .checks import check_information, check_roles, complete_rows
+from . import gaps
+from .checks import check_information, check_roles
 from .columns import Column
+from .design import case_weights, design_of
 from .outcome import event_of
+from .percentiles import Percentiles
 
 MOST_REPEATS = 100
 ROWS_PER_FEATURE = 20
 
 
 class Study:
-    """The rows to analyse, checked and typed. Incomplete rows are dropped and counted.
+    """The rows to analyse, checked and typed. Rows without an outcome are dropped and counted.
 
     Args:
         table: One row per person or place. It is not changed, and other columns are ignored.
@@ -31,12 +34,18 @@ class Study:
         continuous: Columns that are measurements, although only two values occur.
         ordered: Columns with ordered levels: their names, or each one's levels from low to high.
         event: The level of a binary outcome that counts as 1.
-        labels: Names to show in figures, by column.
+        design: "cohort", or "case_control" if rows were sampled by their outcome.
+        prevalence: Of the event in the population of a case-control study.
+        missing: What to do about gaps, in all columns or by column: "impute" (the default),
+            "level", "indicator", "drop" or "impute_without_outcome".
+        labels: Names to show, by column.
 
     Attributes:
-        table: The complete rows, under their original index. A binary outcome is 0 or 1.
-        percentiles: The rows that quantiles are taken from.
+        table: The rows used, under their original index. A binary outcome is 0 or 1. Values to be
+            imputed are missing here, and never in a study that a component is given.
         columns: The kind and levels of each column.
+        to_impute: The method for each column that has gaps.
+        indicators: For each column that has one, the covariate that flags its gaps.
         notes: What was done to the data, in words.
     """
 
@@ -51,6 +60,9 @@ class Study:
         continuous: str | Iterable[str] = (),
         ordered: str | Iterable[str] | Mapping[str, Sequence[Any]] = (),
         event: Any = None,
+        design: str | None = None,
+        prevalence: float | None = None,
+        missing: gaps.Choices = None,
         labels: Mapping[str, str] | None = None,
     ) -> None:
         if not isinstance(table, pd.DataFrame):
@@ -62,24 +74,65 @@ class Study:
         self.labels = dict(labels or {})
         categorical, continuous = as_names(categorical), as_names(continuous)
         orders = ordered if isinstance(ordered, Mapping) else dict.fromkeys(as_names(ordered), ())
-        self._source = table.copy(deep=False), {"categorical": categorical, "ordered": orders}
         check_roles(table, self, [*categorical, *continuous, *orders, *self.labels])
-        complete, self.notes = complete_rows(table[[outcome, *self.predictors]])
-        self.dropped = len(table) - len(complete)
+        asked = gaps.choose_methods(used := table[[outcome, *self.predictors]], missing)
+        self._source = table.copy(deep=False), {"categorical": categorical, "ordered": orders}
+        kept, notes = gaps.usable_rows(used, asked)
+        self._asked, self.dropped, methods = asked, len(table) - len(kept), gaps.settle(kept, asked)
         self.columns = {
             name: Column(name, "continuous")
             if name in continuous
-            else Column.infer(complete[name], name in categorical, orders.get(name))
-            for name in complete.columns
+            else Column.infer(kept[name].dropna(), name in categorical, orders.get(name))
+            for name in kept.columns
         }
-        self.table = self.conform(complete, complete.columns)
-        self.percentiles = self.table
+        self._fill(kept, methods)
         check_information(self)
         self.event = event_of(self.columns[outcome], event)
+        self.design, self.prevalence = design_of(design, prevalence, self.binary), prevalence
         if self.binary:
             self.table[outcome] = (self.table[outcome] == self.event).astype(float)
-            shown = f"{self.event:g}" if isinstance(self.event, float) else self.event
-            self.notes += (f"The event is {outcome} = {shown}.",)
+        self.notes = (*notes, *gaps.describe(kept, methods), *self._describe_outcome())
+        self.percentiles = Percentiles(self._observed(), self.weights)
+
+    def _fill(self, kept: pd.DataFrame, methods: dict[str, str]) -> None:
+        """Type the table, and code the gaps that get a level or an indicator."""
+        typed = {name: self.columns[name].with_gaps(kept[name]).array for name in kept.columns}
+        self.table, self.indicators = pd.DataFrame(typed, kept.index), dict[str, str]()
+        self.to_impute = {n: method for n, method in methods.items() if method in gaps.IMPUTING}
+        for name in [name for name in methods if name not in self.to_impute]:
+            values = self.table[name]
+            column = self.columns[name] = self.columns[name].filling(values.dropna())
+            self.table[name] = column.conform(values).array
+            methods[name] = "level" if column.levels else "indicator"
+            if not column.levels:
+                if (flag := f"{name}_missing") in self.columns:
+                    raise InputError(f"The indicator of {name!r} needs the name {flag!r}.")
+                self.indicators[name], self.covariates = flag, (*self.covariates, flag)
+                self.columns[flag] = Column(flag, "binary", (0.0, 1.0))
+                self.table[flag] = values.isna().to_numpy(float)
+                self.labels.setdefault(flag, f"{self.label(name)} is missing")
+
+    def _observed(self) -> pd.DataFrame:
+        filled = [name for name, column in self.columns.items() if column.filler is not None]
+        masked = {n: self.table[n].mask(self.unrecorded(self.table, n)).array for n in filled}
+        return pd.DataFrame({n: masked.get(n, self.table[n].array) for n in self.columns})
+
+    def _describe_outcome(self) -> list[str]:
+        if not self.binary:
+            return []
+        shown = f"{self.event:g}" if isinstance(self.event, float) else self.event
+        notes, cases = [f"The event is {self.outcome} = {shown}."], int(self.outcomes.sum())
+        if self.design == "case_control":
+            notes.append(
+                f"{cases:,} cases and {len(self) - cases:,} controls"
+                + (
+                    f" stand for a population with a prevalence of {100 * self.prevalence:.3g}%."
+                    if self.prevalence
+                    else ", with no `prevalence`: results are in odds-ratio form, which holds "
+                    "for risks if the outcome is rare."
+                )
+            )
+        return notes
 
     def __len__(self) -> int:
         return len(self.table)
@@ -102,45 +155,76 @@ class Study:
     def outcomes(self) -> NDArray[np.float64]:
         return self.table[self.outcome].to_numpy(float)
 
+    @property
+    def ratios_only(self) -> bool:
+        """A case-control study without a prevalence tells nothing of risks or their differences."""
+        return self.design == "case_control" and self.prevalence is None
+
+    @property
+    def strata(self) -> NDArray[np.intp]:
+        """Each row's number among the parts of the study that were sampled separately."""
+        return self.outcomes.astype(np.intp) * (self.design == "case_control")
+
+    @property
+    def weights(self) -> NDArray[np.float64]:
+        """How much of the population each row stands for; 1 on average. They are no precisions."""
+        return self.weights_of(self.table)
+
+    def weights_of(self, rows: pd.DataFrame) -> NDArray[np.float64]:
+        """Of some of the study's rows."""
+        if self.design == "cohort":
+            return np.ones(len(rows))
+        return self.stratum_weights()[rows[self.outcome].to_numpy(int)]
+
+    def stratum_weights(self, prevalence: float | None = None) -> NDArray[np.float64]:
+        """The weight of a control and of a case, perhaps at another prevalence; 1 in a cohort."""
+        if self.design == "cohort":
+            return np.ones(2)
+        return case_weights(prevalence or self.prevalence, float(self.outcomes.mean()))
+
     def label(self, name: str) -> str:
         return self.labels.get(name, name)
+
+    def unrecorded(self, rows: pd.DataFrame, name: str) -> NDArray[np.bool_]:
+        """Which typed rows have the level "Missing" in a column, or its indicator set."""
+        if name in self.indicators:
+            return rows[self.indicators[name]].to_numpy(bool)
+        filler = self.columns[name].filler
+        return np.zeros(len(rows), bool) if filler is None else np.asarray(rows[name] == filler)
 
     def conform(self, rows: pd.DataFrame, names: Iterable[str] | None = None) -> pd.DataFrame:
         """The predictors of other rows, typed as the study's own."""
         names = list(self.predictors if names is None else names)
+        flags = {flag: n for n, flag in self.indicators.items() if n in rows and flag not in rows}
+        rows = rows.assign(**{flag: rows[name].isna().to_numpy() for flag, name in flags.items()})
         if absent := [name for name in names if name not in rows.columns]:
             raise InputError(f"The rows given have no column {listing(absent)}.")
         typed = {name: self.columns[name].conform(rows[name]).array for name in names}
         return pd.DataFrame(typed, index=rows.index)
 
     def quantile(self, name: str, probability: float) -> Any:
-        """A quantile of a column; one of its levels unless it is continuous."""
-        column, values = self.columns[name], self.percentiles[name]
-        if column.kind == "continuous":
-            return float(np.quantile(values, probability))
-        if not column.numeric and not column.ordered:
-            raise InputError(
-                f"{name!r} has no quantiles, since its levels have no order. "
-                f"Set it to one of {listing(column.levels)}."
-            )
-        codes = pd.Categorical(values, column.levels).codes
-        return column.levels[int(np.quantile(codes, probability, method="inverted_cdf"))]
+        """A quantile in the population; one of the column's levels unless it is continuous."""
+        return self.percentiles.of(self.columns[name], probability)
 
     def typical(self, name: str) -> Any:
-        """The mean of a continuous column, or else its most common level."""
-        values = self.table[name]
-        return values.mean() if self.columns[name].kind == "continuous" else values.mode().iloc[0]
+        """The population's mean of a continuous column, or else its most common level."""
+        return self.percentiles.typical(self.columns[name])
+
+    def ranks(self, name: str) -> NDArray[np.float64]:
+        """The share of the population below each row, counting half of those level with it."""
+        _, places = np.unique(self.columns[name].codes(self.table[name]), return_inverse=True)
+        shares = np.bincount(places, self.weights) / len(self)
+        return (shares.cumsum() - shares / 2)[places]
 
     def scores(self, names: Iterable[str], degree: int = 1) -> NDArray[np.float64]:
         """Columns as features: powers of each number's normal score, and indicators of levels."""
         parts = [np.empty((len(self), 0))]
         for name in names:
             if (column := self.columns[name]).levels:
-                codes = pd.Categorical(self.table[name], column.levels).codes
-                parts.append(np.eye(len(column.levels))[codes])
+                parts.append(np.eye(len(column.levels))[column.codes(self.table[name])])
             else:
-                score = ndtri((self.table[name].rank().to_numpy() - 0.5) / len(self))
-                parts.append(np.vander(score, degree + 1)[:, :-1])
+                ranks = self.ranks(name).clip(0.5 / len(self), 1 - 0.5 / len(self))
+                parts.append(np.vander(ndtri(ranks), degree + 1)[:, :-1])
         return np.hstack(parts)
 
     def features(self, names: Iterable[str]) -> NDArray[np.float64]:
@@ -154,7 +238,7 @@ class Study:
 
         A covariate that is constant within a level is left out there.
         """
-        source, kinds = self._source
+        source = self._source[0]
         require_known([by], source.columns, "column in `by`:")
         if by in (self.outcome, *self.exposures):
             raise InputError(f"`by` cannot be the outcome or an exposure, as {by!r} is.")
@@ -164,43 +248,66 @@ class Study:
                 f"`by` takes a column of 1 to {MOST_REPEATS} levels; {by!r} has {count:,}."
             )
         studies = {}
-        continuous = [name for name, column in self.columns.items() if column.kind == "continuous"]
         for level, rows in source.groupby(source[by], observed=True):
-            complete = rows.dropna(subset=[self.outcome, *self.predictors])
-            covariates = [name for name in self.covariates if complete[name].nunique() != 1]
             try:
-                studies[level] = Study(
-                    rows,
-                    self.outcome,
-                    self.exposures,
-                    covariates,
-                    **kinds,
-                    continuous=continuous,
-                    event=self.event,
-                    labels=self.labels,
-                )
+                studies[level] = self._within(rows)
             except InputError as error:
                 raise InputError(f"Where {by} = {level}: {error}") from None
-            if constant := [name for name in self.covariates if name not in covariates]:
-                studies[level].notes += (f"Left out {listing(constant)}, constant in this level.",)
         return studies
+
+    def _within(self, rows: pd.DataFrame) -> "Study":
+        """Cases and controls are taken to have been sampled alike in every level."""
+        kept, _ = gaps.usable_rows(rows[[self.outcome, *self._asked]], self._asked)
+        given = [name for name in self.covariates if name in self._asked]
+        coded = {name: self._asked[name] in gaps.CODING for name in given}
+        varying = [name for name in given if kept[name].nunique(dropna=not coded[name]) > 1]
+        cases = self.columns[self.outcome].conform(kept[self.outcome]) == self.event
+        share = np.average(cases, weights=self.stratum_weights()[cases.to_numpy(int)])
+        study = Study(
+            rows,
+            self.outcome,
+            self.exposures,
+            varying,
+            **self._source[1],
+            continuous=[n for n, column in self.columns.items() if column.kind == "continuous"],
+            event=self.event,
+            design=self.design,
+            prevalence=self.prevalence and float(share),
+            missing={
+                n: m for n, m in self._asked.items() if m and n in (*self.exposures, *varying)
+            },
+            labels={name: label for name, label in self.labels.items() if name in rows},
+        )
+        if constant := [name for name in given if name not in varying]:
+            study.notes += (f"Left out {listing(constant)}, constant in this level.",)
+        return study
 
     def missing_in(self, name: str) -> int:
         """How many rows of the original table lack a value in a column."""
         return int(self._source[0][name].isna().sum())
 
+    def with_table(self, table: pd.DataFrame) -> "Study":
+        """Other typed rows, with the same kinds, levels and percentiles."""
+        other = copy.copy(self)
+        other.table = table
+        other.to_impute = {n: method for n, method in self.to_impute.items() if table[n].hasnans}
+        return other
+
     def take(self, positions: NDArray[np.intp]) -> "Study":
-        """Some rows, perhaps repeated, with the same kinds and levels."""
-        part = copy.copy(self)
-        part.table = self.table.iloc[positions]
-        return part
+        """Some rows, perhaps repeated, with the same kinds, levels and percentiles."""
+        return self.with_table(self.table.iloc[positions])
 
     def with_exposures(self, exposures: pd.DataFrame) -> "Study":
         """The same rows with other exposures, as a mapping gives them."""
-        kept = self.table[[self.outcome, *self.covariates]]
-        table = pd.concat([kept, exposures.set_axis(kept.index)], axis=1)
-        mapped = Study(table, self.outcome, exposures.columns, self.covariates)
-        mapped.columns |= {name: self.columns[name] for name in kept.columns}
-        mapped.notes, mapped.dropped = self.notes, self.dropped
-        mapped.event, mapped.labels = self.event, self.labels
+        mapped, kept = copy.copy(self), [self.outcome, *self.covariates]
+        mapped.exposures, exposures = tuple(exposures.columns), exposures.set_axis(self.table.index)
+        check_roles(pd.concat([self.table[kept], exposures], axis=1), mapped, [])
+        new = {name: Column.infer(exposures[name].dropna()) for name in mapped.exposures}
+        mapped.columns = {name: self.columns[name] for name in kept} | new
+        mapped.indicators = {n: flag for n, flag in self.indicators.items() if n in kept}
+        typed = mapped.conform(exposures, new)
+        mapped.table = pd.concat([self.table[kept[:1]], typed, self.table[kept[1:]]], axis=1)
+        observed = [self.percentiles.observed[kept], typed.reset_index(drop=True)]
+        mapped.percentiles = Percentiles(pd.concat(observed, axis=1), self.weights)
+        check_information(mapped)
         return mapped

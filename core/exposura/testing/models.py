@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from ..context import Context
-from ..fit import Fit, Member
+from ..fit import Fit
 from ..interfaces import OutcomeModel, Surface
+from ..member import Member
 from ..runner.sampling import fit_member
 from ..study import Study
 from .components import Check, leaving_alone, require

@@ -120,8 +120,8 @@ class ResponseCurves(Contrast):
         return keys.join(effects.summary(fit.level)).assign(**about)
 
     def _trace(self, fit: ex.Fit, singles: list[ex.Estimate], context: ex.Context) -> pd.DataFrame:
-        """The first member's chains, for the joint effect and the least settled single effects."""
-        if not (chains := fit.members[0].surface.chains):
+        """The chains of the joint effect and of the least settled single effects."""
+        if not fit.members[0].surface.chains:
             return pd.DataFrame()
         averages = fit.average(lambda member, rows: self.values(fit, member, rows), context)
         traced = {"joint effect": self.scales(fit, averages)["difference"]}
@@ -129,10 +129,7 @@ class ResponseCurves(Contrast):
             singles[1::3] if len(fit.study.exposures) > 1 else [], key=lambda e: e.ess
         )[:TRACED]:
             traced[f"effect of {fit.study.label(single.variable)}"] = single.draws
-        values = np.array([draws.fixed[0] for draws in traced.values()])
-        levels = [list(traced), range(1, chains + 1), range(1, values.shape[1] // chains + 1)]
-        index = pd.MultiIndex.from_product(levels, names=["quantity", "chain", "draw"])
-        return pd.Series(values.ravel(), index, name="value").reset_index()
+        return ex.Draws.stack(list(traced.values())).trace(list(traced))
 
 
 def _at(study: ex.Study, probability: float) -> Setting:
@@ -185,6 +182,7 @@ def _single_effects(fit: ex.Fit, context: ex.Context) -> tuple[list[ex.Estimate]
 def _correlations(study: ex.Study) -> pd.DataFrame:
     if len(study.exposures) < 2:
         return pd.DataFrame()
-    matrix = study.table[list(study.exposures)].corr("spearman").to_numpy()
+    matrix = np.cov([study.ranks(name) for name in study.exposures], aweights=study.weights)
+    matrix /= np.sqrt(np.outer(matrix.diagonal(), matrix.diagonal()))
     pairs = pd.DataFrame(itertools.product(study.exposures, repeat=2), columns=["first", "second"])
     return pairs.assign(correlation=matrix.ravel())

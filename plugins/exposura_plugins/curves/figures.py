@@ -1,6 +1,5 @@
 """The figures of `response_curves`, each named after the table that it draws."""
 
-import itertools
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -134,10 +133,4 @@ def correlations(table: pd.DataFrame, study: ex.Study) -> "Figure":
 
 
 def trace(table: pd.DataFrame, study: ex.Study) -> "Figure":
-    groups = table.groupby("quantity", sort=False)
-    figure, grid = ex.figures.panels(len(groups), "Draws of each chain", (3.2, 1.9))
-    for axes, (quantity, rows) in zip(grid, groups, strict=True):
-        for colour, (_, chain) in zip(itertools.cycle(ex.figures.COLOURS), rows.groupby("chain")):
-            axes.plot(chain["draw"], chain["value"], color=colour, linewidth=0.5, alpha=0.8)
-        axes.set(title=ex.figures.wrap(quantity), xlabel="Draw")
-    return figure
+    return ex.figures.trace(table)

@@ -5,8 +5,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 import exposura as ex
+from exposura import Array
 
-Array = NDArray[np.float64]
 PAIRS = 200_000  # settings x covariate rows, where every pair must be evaluated
 FEWEST_ROWS = 100
 BATCH, BLOCK_ROWS = 8, 256  # the settings and rows that are crossed at a time
@@ -29,12 +29,18 @@ def means_at(
 
     def reduce(member: ex.Member) -> tuple[Array, Array]:
         study, products = member.study, member.surface.products(member.study.exposures)
-        rows = np.sort(context.rng("rows").permutation(len(study))[:most])
+        rows = _sample(study.strata, most or len(study), context.rng("rows"))
         if products is None:
             return _by_prediction(member, rows, settings, context)
         return _by_products(member, products, rows, settings, context)
 
     return fit.pool(reduce)
+
+
+def _sample(strata: NDArray[np.intp], count: int, rng: np.random.Generator) -> NDArray[np.intp]:
+    """Random rows, with each stratum in its own proportion, so that their weights still hold."""
+    order = np.lexsort((rng.random(len(strata)), strata))
+    return np.sort(order[((np.arange(count) + 0.5) * len(strata) / count).astype(int)])
 
 
 def _by_prediction(
@@ -44,15 +50,13 @@ def _by_prediction(
     blocks = np.array_split(rows, -(-len(rows) // BLOCK_ROWS))
 
     def means(points: pd.DataFrame, context: ex.Context) -> Array:
-        totals, weight = np.zeros((member.draws, len(points), 2)), np.zeros((member.draws, 1, 2))
+        totals = np.zeros(())
         for block in blocks:
             drawn = member.surface.predict(points.merge(covariates.iloc[block], how="cross"))
-            weights = member.weights.of(rows=block).astype(float)
-            both = np.stack([weights, np.ones_like(weights)], axis=-1)
-            totals += drawn.reshape(member.draws, len(points), -1) @ both
-            weight += both.sum(axis=1, keepdims=True)
+            drawn = drawn.reshape(member.draws, len(points), -1).swapaxes(0, 1)
+            totals = totals + member.sums(drawn, block, np.ones((1, len(block)), bool))
             context.advance(0)
-        return (totals / weight).T
+        return (totals[0] / totals[1])[:, 0]
 
     batches = [settings.iloc[start : start + BATCH] for start in range(0, len(settings), BATCH)]
     resampled, fixed = np.concatenate(list(context.map(means, batches, "Curves")), axis=1)
@@ -72,8 +76,8 @@ def _by_products(
     b = products.exposure_factors(settings.merge(filler, how="cross"))
 
     def means(draw: int) -> Array:
-        weights = np.ones((2, len(rows)), np.float32)
-        weights[0] = member.weights.of(slice(draw, draw + 1), rows)[0]
+        resampled = member.weights.of(slice(draw, draw + 1), rows)[0]
+        weights = np.array([resampled, member.fixed_weights[rows]], np.float32)
         weights /= weights.sum(axis=1, keepdims=True)
         if products.linear:
             return products.mean(weights @ a(draw).T @ b(draw))

@@ -38,7 +38,7 @@ class Contrast(ex.Estimand):
     def scales(fit: ex.Fit, values: Any) -> dict[ex.EffectScale, Any]:
         """The effect on each scale that suits the outcome, from `values` or from their averages."""
         return (
-            ex.risk_contrasts(values[0], values[1])
+            ex.risk_contrasts(values[0], values[1], fit.study)
             if fit.study.binary
             else {"difference": values[0]}
         )
@@ -63,12 +63,12 @@ class AverageEffect(Contrast):
     """
 
     name = "average_effect"
-    steers = True
+    steers = relative = True
 
     def estimate(self, fit: ex.Fit, context: ex.Context) -> ex.Findings:
         averages = fit.average(lambda member, rows: self.values(fit, member, rows), context)
         estimates = self.estimates(fit, averages, **fit.describe(self.intervention, self.reference))
-        if fit.study.binary:
+        if fit.study.binary and not fit.study.ratios_only:
             for side, action in enumerate((self.intervention, self.reference)):
                 estimates.append(fit.estimate(averages[side], scale="mean", **fit.describe(action)))
         return ex.Findings(estimates)

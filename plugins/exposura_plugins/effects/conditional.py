@@ -27,7 +27,7 @@ class ConditionalEffect(Contrast):
     """
 
     name = "conditional_effect"
-    steers = conditional = True
+    steers = conditional = relative = True
 
     by: tuple[str, ...] = ex.settings.names((), kw_only=True)
     bins: int = ex.settings.count(3, least=2, kw_only=True)
@@ -54,10 +54,13 @@ class ConditionalEffect(Contrast):
         self._new_rows(study)
 
     def estimate(self, fit: ex.Fit, context: ex.Context) -> ex.Findings:
-        divisions = [{"": np.ones(len(fit.study), bool)}]
-        divisions += [subgroups(fit.study, name, self.bins) for name in self.by]
+        divisions = self._divisions(fit, fit.study.table)
         masks = {label: mask for division in divisions for label, mask in division.items()}
-        groups = np.array(list(masks.values()))
+
+        def groups(member: ex.Member) -> NDArray[np.bool_]:
+            own = self._divisions(fit, member.study.table)
+            return np.array([mask for division in own for mask in division.values()])
+
         drawn = fit.average(lambda member, rows: self.values(fit, member, rows), context, groups)
         averages = {label: drawn[position] for position, label in enumerate(masks)}
         estimates = []
@@ -76,6 +79,10 @@ class ConditionalEffect(Contrast):
                 estimates += self._compare(fit, averages, *both, about)
         return ex.Findings(estimates, {"rows": lambda: self._per_row(fit, context)})
 
+    def _divisions(self, fit: ex.Fit, rows: pd.DataFrame) -> list[dict[str, NDArray[np.bool_]]]:
+        everyone = {"": np.ones(len(rows), bool)}
+        return [everyone, *(subgroups(fit.study, rows[name], self.bins) for name in self.by)]
+
     def _compare(
         self,
         fit: ex.Fit,
@@ -87,7 +94,8 @@ class ConditionalEffect(Contrast):
         """The difference of two subgroups' differences, and the ratios of their ratios."""
         first, second = self.scales(fit, averages[one]), self.scales(fit, averages[other])
         compared = {scale: first[scale] / second[scale] for scale in first}
-        compared["difference"] = first["difference"] - second["difference"]
+        if "difference" in compared:
+            compared["difference"] = first["difference"] - second["difference"]
         return [
             fit.estimate(draws, scale=scale, subgroup=f"{one} vs {other}", **about)
             for scale, draws in compared.items()

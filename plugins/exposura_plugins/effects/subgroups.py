@@ -11,15 +11,19 @@ import exposura as ex
 FEW_VALUES = 6
 
 
-def subgroups(study: ex.Study, name: str, bins: int) -> dict[str, NDArray[np.bool_]]:
-    """A subgroup per level or, for a column with many values, per range of about equal size."""
-    values = study.table[name]
-    if not study.columns[name].numeric or values.nunique() <= FEW_VALUES:
-        levels = pd.Categorical(values).remove_unused_categories()
-        words = _distinct(levels.categories.tolist())
-        return {f"{name} = {word}": levels.codes == code for code, word in enumerate(words)}
-    limits = np.unique(np.quantile(values, np.arange(1, bins) / bins, method="inverted_cdf"))
-    limits = np.unique(limits.clip(max=values[values < values.max()].max()))
+def subgroups(study: ex.Study, values: pd.Series, bins: int) -> dict[str, NDArray[np.bool_]]:
+    """Which of a column's values fall in each of the study's subgroups.
+
+    There is one per level or, for a column with many values, per range of about equal size.
+    """
+    name, own = str(values.name), study.table[values.name]
+    if not study.columns[name].numeric or own.nunique() <= FEW_VALUES:
+        levels = pd.Categorical(own).remove_unused_categories().categories.tolist()
+        named = zip(_distinct(levels), levels, strict=True)
+        return {f"{name} = {word}": np.asarray(values == level) for word, level in named}
+    shares = np.arange(1, bins) / bins
+    limits = np.quantile(own, shares, method="inverted_cdf", weights=study.weights)
+    limits = np.unique(limits.clip(max=own[own < own.max()].max()))
     words = _distinct(limits.tolist())
     ranges = [f"{low} < {name} ≤ {high}" for low, high in itertools.pairwise(words)]
     ranges = [f"{name} ≤ {words[0]}", *ranges, f"{name} > {words[-1]}"]

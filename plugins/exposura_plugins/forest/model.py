@@ -21,7 +21,7 @@ class ForestModel(ex.OutcomeModel):
     A subclass only lists its terms.
 
     Args:
-        chains: How many Markov chains to run.
+        chains: How many Markov chains to run. By default 4, or 2 for each of several imputations.
         warmup: Sweeps to discard. By default, a share that grows with the run.
         draws: Keep exactly so many per chain. By default, sample until the estimates converge.
         thin: Sweeps per kept draw. Without `draws` this is where it starts; it doubles as needed.
@@ -31,7 +31,7 @@ class ForestModel(ex.OutcomeModel):
             do, which can shut out a weak exposure and so report a confident null.
     """
 
-    chains: int = ex.settings.count(4)
+    chains: int | None = ex.settings.count(None)
     warmup: int | None = ex.settings.count(None, least=0)
     draws: int | None = ex.settings.count(None, least=2)
     thin: int | None = ex.settings.count(None)

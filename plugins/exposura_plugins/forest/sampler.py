@@ -43,9 +43,10 @@ class Sampler:
             centre, spread = float(values.mean()), float(values.std()) or 1.0
             values = (values - centre) / spread
         outcome = Outcome(values.astype(np.float32), study.binary, centre, _rough_noise(study))
-        generators = [context.rng(f"chain {number}") for number in range(model.chains)]
+        count = model.chains or (4 if context.members == 1 else 2)
+        generators = [context.rng(f"chain {number}") for number in range(count)]
         chains = tuple(Chain(plant(encoding, rng), rng) for rng in generators)
-        schedule = Schedule.first(model, terms, len(study))
+        schedule = Schedule.first(model, terms, len(study), count * context.members)
         return cls(
             encoding, encoding.encode(study.table), outcome, centre, spread, schedule, chains
         )

@@ -12,7 +12,7 @@ from .terms import Term
 FIRST_DRAWS = 1000  # over all chains; a longer run keeps up to twice as many
 FEWEST_DRAWS = 10
 WARMUP_SHARE = 0.2
-TREE_ROW_VISITS = 2e11  # the default cap on one chain's work: about ten minutes of soft trees
+TREE_ROW_VISITS = 2e11  # the default cap on each of four chains: about ten minutes of soft trees
 FEWEST_SWEEPS, MOST_SWEEPS = 2_000, 100_000
 
 
@@ -28,15 +28,20 @@ class Schedule:
     fixed_warmup: bool
 
     @classmethod
-    def first(cls, model: ForestModel, terms: Sequence[Term], rows: int) -> "Schedule":
+    def first(
+        cls, model: ForestModel, terms: Sequence[Term], rows: int, chains: int = 4
+    ) -> "Schedule":
+        """`chains` counts those of all members."""
         plain = not any(term.soft or term.wave for term in terms)
         warmup, thin = (1000, 8) if plain else (300, 2)  # hard sweeps cost less and move less
         warmup = warmup if model.warmup is None else model.warmup
         if model.draws:
             return cls(warmup, model.thin or 1, model.draws, 0, model.draws, True)
-        affordable = TREE_ROW_VISITS / (rows * sum(term.trees for term in terms))
+        affordable = TREE_ROW_VISITS / (
+            rows * sum(term.trees for term in terms) * max(chains / 4, 1)
+        )
         cap = int(min(max(affordable, FEWEST_SWEEPS), MOST_SWEEPS))
-        usual = max(FIRST_DRAWS // model.chains, 50)
+        usual = max(FIRST_DRAWS // chains, 50)
         cap = model.max_sweeps or max(cap, warmup + usual * (model.thin or 1))
         warmup = min(warmup, cap // 3) if model.warmup is None else warmup
         thin = model.thin or max(min(thin, (cap - warmup) // usual), 1)

@@ -13,8 +13,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 import exposura as ex
+from exposura import Array
 
-Array = NDArray[np.float64]
 Donors = NDArray[np.intp] | None
 PREDICTIONS = 6_000_000  # pairs x draws
 FEWEST_PAIRS, MOST_PAIRS, LARGEST_BLOCK = 2048, 200_000, 64
@@ -46,15 +46,14 @@ class Question:
         """
         table = member.study.table
         held = [name for name in member.study.predictors if name not in self.varied]
-        anyone, partners = (rows + rng.integers(1, len(table), (2, len(rows)))) % len(table)
+        anyone, partners = (_others(member, rows, rng) for _ in range(2))
         crossed = _borrow(table.iloc[rows], table, held, partners)
         change = self._against(member.surface, crossed)
         if self.reference is not None:
             at_reference = self.reference.apply(crossed, self.study)
             change_at_reference = self._against(member.surface, at_reference)
         for columns, donors in groups:
-            column = rng.integers(1 if donors is None else donors.shape[1], size=len(rows))
-            chosen = anyone if donors is None else donors[rows, column]
+            chosen = anyone if donors is None else _pick(donors[rows], member.fixed_weights, rng)
             changes = change(_borrow(crossed, table, columns, chosen))
             if self.reference is not None:
                 changes -= change_at_reference(_borrow(at_reference, table, columns, chosen))
@@ -66,6 +65,27 @@ class Question:
             return lambda rows: surface.difference(rows, base)
         risks = surface.predict(base)
         return lambda rows: surface.predict(rows) - risks
+
+
+def _others(
+    member: ex.Member, rows: NDArray[np.intp], rng: np.random.Generator
+) -> NDArray[np.intp]:
+    """For each row another, drawn from the population."""
+    first, second = (member.draw_rows(len(rows), rng) for _ in range(2))
+    return np.where(first == rows, second, first)
+
+
+def _pick(donors: NDArray[np.intp], weights: Array, rng: np.random.Generator) -> NDArray[np.intp]:
+    """One of each row's donors, by their weights in the population."""
+    best = (np.log(weights[donors]) + rng.gumbel(size=donors.shape)).argmax(axis=1)
+    return donors[np.arange(len(donors)), best]
+
+
+def spread_rows(weights: Array, count: int, rng: np.random.Generator) -> NDArray[np.intp]:
+    """So many rows of the population, each as nearly as often as its weight says."""
+    order = rng.permutation(len(weights))
+    ends = weights[order].cumsum()
+    return rng.permutation(order[ends.searchsorted((np.arange(count) + 0.5) * ends[-1] / count)])
 
 
 def _borrow(
@@ -84,14 +104,16 @@ def blocked_variances(
     context: ex.Context,
 ) -> tuple[Array, Array]:
     """The total variance and then each group's, by draw; resampled and fixed."""
-    count, pairs = len(member.study), np.clip(PREDICTIONS // member.draws, FEWEST_PAIRS, MOST_PAIRS)
+    count, draws = len(member.study), member.draws * context.members
+    pairs = np.clip(PREDICTIONS // draws, FEWEST_PAIRS, MOST_PAIRS)
     block = min(-(-pairs // count), LARGEST_BLOCK)
-    rows = np.tile(context.rng("rows").permutation(count)[:pairs], block)
+    rows = spread_rows(member.fixed_weights, min(count, pairs) * block, context.rng("rows"))
 
     def sums(rows: NDArray[np.intp], context: ex.Context) -> Array:
         totals, asked = [], [(question.varied, None), *groups]
         for change, parts in question.changes(member, rows, asked, context.rng()):
-            halves, weights = change**2 / 2, sum(member.weights.of(rows=part) for part in parts)
+            halves = change**2 / 2
+            weights = sum(member.weights.of(rows=p) / member.fixed_weights[p] for p in parts)
             totals.append(
                 [np.sum(values, axis=1) for values in (halves, halves * weights, weights)]
             )
@@ -110,7 +132,7 @@ def varies_clearly(fit: ex.Fit, question: Question, context: ex.Context) -> bool
 
     A variance's own interval cannot tell: it is positive in every draw.
     """
-    rows = context.rng("rows").integers(len(fit.study), size=TEST_PAIRS)
+    rows = spread_rows(fit.study.weights, TEST_PAIRS, context.rng("rows"))
     everything = [(question.varied, None)]
     changes = np.vstack(
         [next(question.changes(m, rows, everything, context.rng()))[0] for m in fit.members]

@@ -33,7 +33,8 @@ def find_donors(
     folds, donors = rng.permutation(len(study)) % FOLDS, np.empty((len(study), count), np.intp)
     for fold in range(FOLDS):  # a prediction that had seen a row's own value would match on it
         inside = np.flatnonzero(folds == fold)
-        coefficients = np.linalg.lstsq(features[folds != fold], targets[folds != fold])[0]
+        roots = np.sqrt(study.weights * (folds != fold))[:, None]
+        coefficients = np.linalg.lstsq(features * roots, targets * roots)[0]
         donors[inside] = inside[_nearest(features[inside] @ coefficients, count, rng)]
     return donors
 

@@ -1,6 +1,5 @@
 """The `heterogeneity_importance` and `exposure_importance` estimands."""
 
-import itertools
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -11,20 +10,15 @@ import numpy as np
 import pandas as pd
 
 import exposura as ex
+from exposura import Array
 
 from . import figures
-from .blocking import ROUNDING, Array, Question, blocked_variances, varies_clearly
+from .blocking import ROUNDING, Question, blocked_variances, varies_clearly
 from .donors import find_donors
 from .levels import across_levels
 from .separable import separable_variances
 
 MOST_FOR_KERNEL = 8
-
-
-def _as_groups(groups: Mapping[str, Any]) -> dict[str, tuple[str, ...]]:
-    if not isinstance(groups, Mapping) or not all(groups.values()):
-        raise ex.InputError(f"`groups` must give each group's name its columns, not {groups!r}.")
-    return {str(name): ex.settings.as_names(columns) for name, columns in groups.items()}
 
 
 @attrs.frozen(kw_only=True)
@@ -35,7 +29,7 @@ class Importance(ex.Estimand):
     what: ClassVar[str]
     unclear: ClassVar[str]
 
-    groups: Mapping[str, tuple[str, ...]] = attrs.field(factory=dict, converter=_as_groups)
+    groups: Mapping[str, tuple[str, ...]] = ex.settings.groups()
     method: str = ex.settings.choice("regression", "independence", "kernel")
 
     @abstractmethod
@@ -51,15 +45,12 @@ class Importance(ex.Estimand):
                 f'Among {len(varied)} columns no rows are near enough for "kernel", which '
                 f'takes at most {MOST_FOR_KERNEL}. Use "regression".'
             )
-        ex.require_known(itertools.chain(*self.groups.values()), varied, "column in `groups`:")
-        if taken := [name for name in self.groups if name in varied or not name]:
-            raise ex.InputError(
-                f"A group needs a name that is not a column's: {ex.listing(taken)}."
-            )
+        ex.settings.check_groups(self.groups, varied)
 
     def estimate(self, fit: ex.Fit, context: ex.Context) -> ex.Findings:
         groups = {name: (name,) for name in self.singles(fit)} | dict(self.groups)
-        variances = fit.pool(lambda member: self._variances(fit, member, groups, context))
+        pooled = attrs.evolve(context, members=len(fit.members))
+        variances = fit.pool(lambda member: self._variances(fit, member, groups, pooled))
         estimates, tests, negligible = [], [], ROUNDING * fit.study.outcomes.var()
         for number, question in enumerate(self.questions(fit.study)):
             about = self._about(fit, question, clear := varies_clearly(fit, question, context))

@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 import exposura as ex
+from exposura import Array
 
-from .blocking import Array, Donors
+from .blocking import Donors
 
 Floats = NDArray[np.float32]
 MOST_DRAWS = 1000  # importance mixes too slowly for more of the same chains to add anything
@@ -36,6 +37,7 @@ def separable_variances(
     blocks = {
         name: np.flatnonzero(owners == name) for name in member.study.covariates if name in owners
     }
+    fixed_weights = member.fixed_weights.astype(np.float32)
     smoothers = [_smoother(donors) for _, donors in groups]
 
     def variances(draw: int) -> list[Array]:
@@ -46,10 +48,11 @@ def separable_variances(
             for k, s in zip(chosen, smoothers, strict=True)
         ]
         weights = member.weights.of(slice(draw, draw + 1))[0]
-        return [_traces(a, b, parts, w / w.sum()) for w in (weights, np.ones_like(weights))]
+        return [_traces(a, b, parts, w / w.sum()) for w in (weights, fixed_weights)]
 
+    most = max(MOST_DRAWS // context.members, 50)
     unit = np.diff(products.mean(np.arange(2.0)))
-    resampled, fixed = member.by_draw(variances, context, "Importance", MOST_DRAWS) * unit**2
+    resampled, fixed = member.by_draw(variances, context, "Importance", most) * unit**2
     return resampled, fixed
 
 

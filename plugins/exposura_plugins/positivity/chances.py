@@ -3,12 +3,11 @@
 import attrs
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy.special import ndtr, ndtri
 
 import exposura as ex
+from exposura import Array
 
-Array = NDArray[np.float64]
 POINTS = 64
 
 
@@ -23,8 +22,9 @@ class ExposureModel:
     @classmethod
     def of(cls, study: ex.Study) -> "ExposureModel":
         features, scores = study.features(study.covariates), study.scores(study.exposures)
-        coefficients, _, rank, _ = np.linalg.lstsq(features, scores)
-        residuals = scores - features @ coefficients
+        roots = np.sqrt(study.weights)[:, None]
+        coefficients, _, rank, _ = np.linalg.lstsq(features * roots, scores * roots)
+        residuals = (scores - features @ coefficients) * roots
         covariance = residuals.T @ residuals / max(len(study) - int(rank), 1)
         return cls(study, features @ coefficients, covariance + 1e-9 * np.eye(len(covariance)))
 
@@ -35,9 +35,10 @@ class ExposureModel:
         """
         limits = []
         for name in self.study.exposures:
-            seen, values = np.sort(self.study.table[name]), rows[name].to_numpy()
-            low = seen.searchsorted(values) / len(seen) - width
-            high = seen.searchsorted(values, "right") / len(seen) + width
+            own, values = self.study.table[name].to_numpy(), rows[name].to_numpy()
+            seen, below = np.sort(own), np.r_[0, self.study.weights[own.argsort()].cumsum()]
+            low = below[seen.searchsorted(values)] / len(seen) - width
+            high = below[seen.searchsorted(values, "right")] / len(seen) + width
             limits.append([low, np.where((values < seen[0]) | (values > seen[-1]), low, high)])
         low, high = ndtri(np.clip(limits, 1e-12, 1 - 1e-12)).transpose(1, 2, 0) - self.means
         return low, high

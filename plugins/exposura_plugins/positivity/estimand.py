@@ -1,6 +1,6 @@
 """The `positivity` estimand."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import attrs
 import numpy as np
@@ -13,6 +13,12 @@ from .chances import ExposureModel
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+
+class _Checked(NamedTuple):
+    passes: np.ndarray
+    joint: np.ndarray
+    kept: np.ndarray
 
 
 @attrs.frozen
@@ -37,22 +43,31 @@ class Positivity(Contrast):
     threshold: float = ex.settings.number(0.01, 0, 1, kw_only=True)
     trim: float = ex.settings.number(0.5, 0, 1, kw_only=True)
 
-    def estimate(self, fit: ex.Fit, context: ex.Context) -> ex.Findings:
-        study, model = fit.study, ExposureModel.of(fit.study)
-        windows = [model.window(side, self.window) for side in self.sides(study.table, study)]
+    def _check(self, fit: ex.Fit, study: ex.Study, context: ex.Context) -> _Checked:
+        model = ExposureModel.of(study)
+        windows = [model.window(side, self.window) for side in self.sides(study.table, fit.study)]
         passes = np.minimum(*(model.separately(*window) for window in windows)) > self.threshold
         joint = np.minimum(*(model.jointly(*window, context.rng()) for window in windows))
-        kept = joint >= np.quantile(joint, self.trim) * (1 - 1e-9)  # like rows stay together
-        about = fit.describe(self.intervention, self.reference)
-        checks = _shares(
-            np.column_stack([passes, passes.all(axis=1)]), [*study.exposures, ""], fit, about
+        least = np.quantile(joint, self.trim, method="inverted_cdf", weights=study.weights)
+        kept = joint >= least * (1 - 1e-9)  # like rows stay together
+        return _Checked(np.column_stack([passes, passes.all(axis=1)]), joint, kept)
+
+    def estimate(self, fit: ex.Fit, context: ex.Context) -> ex.Findings:
+        study, about = fit.study, fit.describe(self.intervention, self.reference)
+        each = fit.once(
+            repr(self), lambda own: [self._check(fit, m.study, own) for m in fit.members]
         )
-        groups = np.array([np.ones_like(kept), kept])
+        passes, joint, kept = (np.mean(part, axis=0) for part in zip(*each, strict=True))
+        checks = _shares(passes, [*study.exposures, ""], fit, about)
+
+        def groups(member: ex.Member) -> np.ndarray:
+            return np.array([np.ones(len(study), bool), each[fit.members.index(member)].kept])
+
         averages = fit.average(lambda member, rows: self.values(fit, member, rows), context, groups)
-        subgroup = f"the {kept.mean():.0%} likeliest to have both"
+        subgroup = f"the {np.average(kept, weights=study.weights):.0%} likeliest to have both"
         estimates = [*checks, *self.estimates(fit, averages[0], **about)]
         estimates += self.estimates(fit, averages[1], subgroup=subgroup, **about)
-        rows = {"row": study.table.index.to_flat_index(), "chance": joint, "kept": kept}
+        rows = {"row": study.table.index.to_flat_index(), "chance": joint, "kept": kept >= 0.5}
         table = pd.DataFrame([estimate.row() for estimate in estimates]).query(
             "scale in ['share', 'difference']"
         )
@@ -63,23 +78,20 @@ class Positivity(Contrast):
 def _shares(
     passes: np.ndarray, names: list[str], fit: ex.Fit, about: dict[str, Any]
 ) -> list[ex.Estimate]:
-    """Exact binomial intervals, which take the model of the exposures as known."""
-    from scipy.stats import binomtest
-
-    estimates = []
-    for name, count in zip(names, passes.sum(axis=0).tolist(), strict=True):
-        share, (lower, upper) = (
-            count / len(passes),
-            binomtest(count, len(passes)).proportion_ci(fit.level),
-        )
-        numbers = {
-            "estimate": share,
-            "se": np.sqrt(share * (1 - share) / len(passes)),
-            "lower": lower,
-            "upper": upper,
-        }
-        estimates.append(ex.Estimate(variable=name, scale="share", **numbers, **about))
-    return estimates
+    """Exact binomial intervals at the effective size, which take the exposures' model as known."""
+    weights = fit.study.weights
+    size, shares = (
+        weights.sum() ** 2 / (weights @ weights),
+        np.average(passes, 0, weights).clip(0, 1),
+    )
+    errors, limits = (
+        np.sqrt(shares * (1 - shares) / size),
+        ex.share_interval(shares, size, fit.level),
+    )
+    return [
+        ex.Estimate(variable=name, scale="share", estimate=p, se=se, lower=low, upper=high, **about)
+        for name, p, se, low, high in zip(names, shares, errors, *limits, strict=True)
+    ]
 
 
 def _draw(table: pd.DataFrame, study: ex.Study) -> "Figure":

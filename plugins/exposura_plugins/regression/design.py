@@ -6,11 +6,9 @@ from collections.abc import Sequence
 import attrs
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 import exposura as ex
-
-Array = NDArray[np.float64]
+from exposura import Array
 
 
 @attrs.frozen

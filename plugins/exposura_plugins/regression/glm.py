@@ -8,10 +8,12 @@ import pandas as pd
 from scipy.special import expit
 
 import exposura as ex
+from exposura import Array
 
-from .design import Array, Design
+from .design import Design
 from .logistic import sample_logistic
 
+DRAWS, FEWEST_DRAWS = 2000, 100
 PRIOR_SD = 1000.0  # in outcome SDs per SD of a column: it matters only if columns are collinear
 
 
@@ -41,7 +43,7 @@ class GLM(ex.OutcomeModel):
         modifiers: Covariates that interact with every exposure.
         interactions: Add the product of each pair of exposures.
         degree: Of the polynomial in each continuous exposure.
-        draws: Of the coefficients, for intervals.
+        draws: Of the coefficients, for intervals. By default 2,000, shared among the imputations.
     """
 
     name = "glm"
@@ -49,7 +51,7 @@ class GLM(ex.OutcomeModel):
     modifiers: tuple[str, ...] = ex.settings.names(())
     interactions: bool = ex.settings.flag(False)
     degree: int = ex.settings.count(1)
-    draws: int = ex.settings.count(2000, least=2)
+    draws: int | None = ex.settings.count(None, least=2)
 
     def effect_modifiers(self, study: ex.Study) -> Collection[str]:
         return self.modifiers
@@ -66,7 +68,8 @@ class GLM(ex.OutcomeModel):
 
     def fit(self, study: ex.Study, context: ex.Context) -> LinearSurface:
         design, solve = self._design(study), sample_logistic if study.binary else _linear
-        draws = solve(design.matrix(study.table), study.outcomes, self.draws, context)
+        count = self.draws or max(DRAWS // context.members, FEWEST_DRAWS)
+        draws = solve(design.matrix(study.table), study.outcomes, count, context)
         return LinearSurface(design, draws, study.binary)
 
 

@@ -13,8 +13,7 @@ import numpy as np
 from scipy.special import expit
 
 import exposura as ex
-
-from .design import Array
+from exposura import Array
 
 PRIOR_SD = 5.0  # in log odds per SD of a column, or per level: it keeps a separated fit finite
 INTERCEPT_SD = 50.0

@@ -3,14 +3,11 @@
 from collections.abc import Iterable
 
 import attrs
-import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 import exposura as ex
+from exposura import Array
 from exposura_plugins.forest.surface import ForestSurface
-
-Array = NDArray[np.float64]
 
 
 @attrs.frozen(eq=False)

@@ -1,0 +1,51 @@
+"""The versions of a study that are fitted: its imputations, each with a draw of the mapping."""
+
+from collections.abc import Sequence
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+
+from ..context import Context
+from ..fit import Fit
+from ..imputation import impute
+from ..interfaces import Estimand, FittedMapping
+from ..member import Member
+from ..study import Study
+from . import sampling
+
+
+def members_of(
+    completed: Sequence[Study], mappings: Sequence[FittedMapping] = ()
+) -> tuple[Member, ...]:
+    """The two share one axis; whichever are fewer are used in turn."""
+    if not mappings:
+        return tuple(Member(study) for study in completed)
+    pairs = (
+        (completed[number % len(completed)], mappings[number % len(mappings)])
+        for number in range(max(len(completed), len(mappings)))
+    )
+    return tuple(Member(study.with_exposures(m.transform(study.table)), m) for study, m in pairs)
+
+
+def fit_to_part(
+    fit: Fit, rows: NDArray[np.bool_], context: Context, until: Estimand | None = None
+) -> Fit:
+    """The same fit with surfaces that have seen only some of the rows, imputed afresh.
+
+    It still averages over everyone. Chains run `until` an estimand has converged; without one,
+    only the first member is fitted, at the model's least length.
+    """
+    wholes, count = (fit.members, fit.imputations) if until else (fit.members[:1], 1)
+    completed = impute(fit.source.take(np.flatnonzero(rows)), count, context.child("impute"))
+
+    def refit(number: int, context: Context) -> Member:
+        whole, part = wholes[number], completed[number % len(completed)]
+        table = fit.prepare(whole, part.table)
+        table.insert(0, part.outcome, part.outcomes)
+        fitted = sampling.fit_member(Member(whole.study.with_table(table)), fit.model, context)
+        return sampling.with_surface(whole, fitted.surface, context)
+
+    members = sampling.for_members(refit, len(wholes), context, "Fitting to a part of the rows")
+    partial = attrs.evolve(fit, members=members, shared={})
+    return sampling.converge(partial, [until], context)[0] if until else partial

@@ -1,0 +1,50 @@
+"""The percentiles that interventions are stated in."""
+
+from typing import Any
+
+import attrs
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ..errors import InputError, listing
+from .columns import Column
+
+
+@attrs.frozen(eq=False)
+class Percentiles:
+    """Of the population, from the values that were observed. Imputed ones never count."""
+
+    observed: pd.DataFrame
+    weights: NDArray[np.float64]
+    _known: dict[tuple[str, float], Any] = attrs.Factory(dict)
+
+    def of(self, column: Column, probability: float) -> Any:
+        if (key := (column.name, probability)) not in self._known:
+            self._known[key] = self._find(column, probability)
+        return self._known[key]
+
+    def _find(self, column: Column, probability: float) -> Any:
+        if not column.numeric and not column.ordered:
+            raise InputError(
+                f"{column.name!r} has no quantiles, since its levels have no order. "
+                f"Set it to one of {listing(column.targets)}."
+            )
+        values, weights = self._seen(column)
+        if column.kind == "continuous" and np.ptp(weights) == 0:
+            return float(np.quantile(values, probability))
+        found = np.quantile(values, probability, method="inverted_cdf", weights=weights)
+        return column.levels[int(found)] if column.levels else float(found)
+
+    def typical(self, column: Column) -> Any:
+        """The mean of a continuous column, or else its most common level."""
+        values, weights = self._seen(column)
+        if column.levels:
+            return column.levels[np.bincount(values, weights).argmax()]
+        return float(np.average(values, weights=weights))
+
+    def _seen(self, column: Column) -> tuple[NDArray[Any], NDArray[np.float64]]:
+        """The column's numbers, or the codes of its levels."""
+        values = self.observed[column.name]
+        seen = values.notna().to_numpy()
+        return column.codes(values[seen]), self.weights[seen]
