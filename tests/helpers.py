@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import attrs
 import numpy as np
 import pandas as pd
 import pytest
@@ -51,3 +52,36 @@ def linear_table(rows=500, seed=0, noise=0.5):
     group = rng.choice(["north", "south", "west"], rows)
     y = 2 * a - b + x + noise * rng.normal(size=rows)
     return pd.DataFrame({"y": y, "a": a, "b": b, "x": x, "group": group})
+
+
+@attrs.frozen
+class GroupMeans(ex.OutcomeModel):
+    """A point fit."""
+
+    name = "group_means"
+
+    def fit(self, study, context):
+        means = study.table.groupby("a")["y"].mean()
+
+        class Means(ex.Surface):
+            def predict(self, rows):
+                return rows["a"].map(means).to_numpy(float)
+
+        return Means()
+
+
+@attrs.frozen
+class InSample(ex.OutcomeModel, ex.Surface):
+    """A scenario's true risks as a case-control sample shows them."""
+
+    name = "in_sample"
+    scenario: object
+    factor: float
+
+    def fit(self, study, context):
+        return self
+
+    def predict(self, rows):
+        risks = self.scenario.mean(rows)
+        odds = self.factor * risks / (1 - risks)
+        return np.tile(odds / (1 + odds), (2, 1))

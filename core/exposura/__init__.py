@@ -3,11 +3,13 @@
 from . import settings
 from .context import Context
 from .contrasts import risk_contrasts, risk_ratio
+from .crossfitting import CrossFitted, cross_fit, expected_outcome, make_folds, outcome_target
 from .draws import Array, Draws
 from .errors import InputError, listing, require_known
 from .estimates import Drawing, EffectScale, Estimate, Findings, share_interval
 from .fit import Fit
 from .hookspecs import hookimpl
+from .influence import Linearised, normal_draws, pool_linearised
 from .interfaces import (
     Estimand,
     ExposureMapping,
@@ -34,14 +36,18 @@ from .interventions import (
 )
 from .member import Member
 from .regions import Cut, Region
+from .registry import build, component_field
 from .report import figures
 from .runner.analysis import Analysis
+from .runner.comparison import Comparison, compare
+from .runner.composition import default
 from .runner.config import read_config
 from .runner.members import fit_to_part
 from .runner.repeated import Repeated
 from .runner.result import Result
 from .study import Column, Study, read_table
 from .study.design import scale_odds
+from .targeting import least_chance, targeted_mean
 
 __all__ = [
     "ACTIONS",
@@ -49,7 +55,9 @@ __all__ = [
     "Array",
     "Cap",
     "Column",
+    "Comparison",
     "Context",
+    "CrossFitted",
     "Cut",
     "Drawing",
     "Draws",
@@ -62,6 +70,7 @@ __all__ = [
     "FittedMapping",
     "InputError",
     "Intervention",
+    "Linearised",
     "Member",
     "NuisanceLearner",
     "Observed",
@@ -80,10 +89,21 @@ __all__ = [
     "Study",
     "Surface",
     "as_intervention",
+    "build",
+    "compare",
+    "component_field",
+    "cross_fit",
+    "default",
+    "expected_outcome",
     "figures",
     "fit_to_part",
     "hookimpl",
+    "least_chance",
     "listing",
+    "make_folds",
+    "normal_draws",
+    "outcome_target",
+    "pool_linearised",
     "read_config",
     "read_table",
     "require_known",
@@ -93,4 +113,5 @@ __all__ = [
     "settings",
     "share_interval",
     "show",
+    "targeted_mean",
 ]

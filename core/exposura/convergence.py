@@ -40,7 +40,7 @@ def diagnose(draws: Array, members: int = 1) -> tuple[Array, Array]:
 def pool(rhats: Array, sizes: Array) -> tuple[Array, Array]:
     """From members x quantities. Members differ by design, so chains are compared within each.
 
-    R-hat² averages the members' ratios of variances, and the ESS is that of the mean of their means.
+    R-hat² averages the members' ratios of variances; the ESS is that of the mean of their means.
     """
     with np.errstate(divide="ignore"):
         return np.sqrt(np.mean(rhats**2, axis=0)), len(sizes) / np.mean(1 / sizes, axis=0)

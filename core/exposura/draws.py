@@ -1,6 +1,6 @@
 """Draws of a quantity, the common currency of models and estimands."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import attrs
@@ -47,12 +47,15 @@ class Draws(NDArrayOperatorsMixin):
 
     @staticmethod
     def stack(parts: "Sequence[Draws]") -> "Draws":
-        """Like quantities along a new first axis."""
+        """Quantities that are alike, along a new first axis."""
         resampled, fixed = (
             np.array([p.resampled for p in parts]),
             np.array([p.fixed for p in parts]),
         )
         return attrs.evolve(parts[0], resampled=resampled, fixed=fixed)
+
+    def __iter__(self) -> "Iterator[Draws]":
+        return (self[position] for position in range(len(self.fixed)))
 
     def __getitem__(self, index: Any) -> "Draws":
         return self.map(lambda values: values[index])

@@ -92,7 +92,7 @@ class Findings:
         return table if isinstance(table, pd.DataFrame) else table()
 
     def finished(self, details: bool = True) -> "Findings":
-        """With the tables that were put off now made; or, without `details`, the estimates alone."""
+        """With the tables that were put off now made; without `details`, the estimates alone."""
         if not details:
             return attrs.evolve(self, tables={}, figures={})
         return attrs.evolve(self, tables={name: self.table(name) for name in self.tables})

@@ -14,14 +14,15 @@ from .contrasts import describe_contrast
 from .draws import Array, Draws
 from .errors import InputError
 from .estimates import Estimate
-from .interfaces import Component, OutcomeModel
+from .interfaces import Component, NuisanceLearner, OutcomeModel
 from .interventions import Intervention
 from .member import Member
 from .study import Study
 from .support import Support
 
-BLOCK_ROWS = 1024
-BLOCK_VALUES = 1 << 22
+FEWEST_ROWS, MOST_ROWS = 64, 16_384  # in a block
+BLOCK_VALUES = 1 << 19  # draws x rows of one member; larger arrays cost more to allocate than fill
+MOST_VALUES = 1 << 22  # of all quantities that are held together
 
 Value = TypeVar("Value")
 Groups = NDArray[np.bool_]
@@ -56,6 +57,10 @@ class Fit:
     def model(self) -> OutcomeModel:
         return cast(OutcomeModel, self.components["model"])
 
+    def learner(self, role: str) -> NuisanceLearner:
+        """The "propensity" or the "regression" learner."""
+        return cast(NuisanceLearner, self.components[role])
+
     @property
     def support(self) -> Support:
         return self.once("support", lambda _: Support(self.study))
@@ -75,7 +80,7 @@ class Fit:
     ) -> dict[str, Any]:
         """Like `describe`, for a subgroup: only its own rows can support its contrast."""
         part, name = self.study.take(np.flatnonzero(subgroup)), np.packbits(subgroup).tobytes()
-        support = self.once(("support", name), lambda _: Support(part))
+        support = self.once("support", lambda _: Support(part), name)
         return describe_contrast(intervention, reference, self.study, support, part.table)
 
     def estimate(self, draws: Draws, **about: Any) -> Estimate:
@@ -89,30 +94,34 @@ class Fit:
             np.stack(resampled, -2), np.stack(fixed, -2), surface.chains, surface.point_first
         )
 
-    def once(self, name: Hashable, make: Callable[[Context], Value]) -> Value:
+    def once(
+        self, name: Hashable, make: Callable[[Context], Value], version: Hashable = None
+    ) -> Value:
         """Work that estimands share, such as a propensity score. It may not use the surfaces.
 
-        Its random streams go by `name`, so it is the same whichever estimand asks first.
+        Its random streams go by `name`, so it is the same whichever estimand asks first. Another
+        `version` is made afresh, from the same streams.
         """
-        if name not in self._shared:
-            self._shared[name] = make(self._context.child(f"shared {name}"))
-        return self._shared[name]
+        if (name, version) not in self._shared:
+            self._shared[name, version] = make(self._context.child(f"shared {name}"))
+        return self._shared[name, version]
 
     def average(
         self,
         values: RowValues,
         context: Context,
         groups: Groups | Callable[[Member], Groups] | None = None,
+        quantities: int = 1,
     ) -> Draws:
         """The population average of `values(member, rows)`, of shape (quantities..., draws, rows).
 
         `groups`, groups x study rows, gives an average within each, as a new first axis. Where
         they go by columns that may be imputed, give a function that finds each member's own.
+        Tell it of many `quantities`, so that it takes fewer rows at a time.
         """
         everyone = np.ones((1, len(self.study)), bool) if groups is None else groups
         within = {m: everyone(m) if callable(everyone) else everyone for m in self.members}
-        draws = max(member.draws for member in self.members)
-        tasks = list(itertools.product(self.members, _blocks(len(self.study), draws)))
+        tasks = list(itertools.product(self.members, self._blocks(len(self.study), quantities)))
 
         def sums(task: tuple[Member, slice], _: Context) -> Array:
             member, block = task
@@ -125,7 +134,11 @@ class Fit:
         return self._means(totals)[0 if groups is None else slice(None)]
 
     def per_row(
-        self, values: RowValues, context: Context, rows: pd.DataFrame | None = None
+        self,
+        values: RowValues,
+        context: Context,
+        rows: pd.DataFrame | None = None,
+        quantities: int = 3,
     ) -> pd.DataFrame:
         """A summary of `values(member, rows)` for each of the study's rows, or of new ones.
 
@@ -137,7 +150,7 @@ class Fit:
             drawn = {member: values(member, table.iloc[block]) for member, table in tables.items()}
             return self._summarise(drawn, tables[self.members[0]].index[block])
 
-        blocks = self._row_blocks(len(tables[self.members[0]]))
+        blocks = self._blocks(len(tables[self.members[0]]), quantities * len(self.members))
         return _in_order(context.map(summarise, blocks, "Summarising rows"))
 
     def average_and_per_row(
@@ -160,7 +173,7 @@ class Fit:
                 sums.append(member.sums(averaged, block, np.ones((1, len(index)), bool)))
             return sums, self._summarise(drawn, index)
 
-        blocks = self._row_blocks(len(self.study), quantities)
+        blocks = self._blocks(len(self.study), quantities * len(self.members))
         totals, tables = dict.fromkeys(self.members, np.zeros(())), []
         for sums, table in context.map(both, blocks, description):
             totals = {m: totals[m] + part for m, part in zip(self.members, sums, strict=True)}
@@ -179,8 +192,10 @@ class Fit:
         summary.insert(0, "row", index.to_flat_index()[position])
         return summary.set_axis(quantity)
 
-    def _row_blocks(self, rows: int, quantities: int = 1) -> list[slice]:
-        return _blocks(rows, quantities * sum(member.draws for member in self.members))
+    def _blocks(self, rows: int, quantities: int) -> list[slice]:
+        size = min(BLOCK_VALUES, MOST_VALUES // quantities) // max(self.members[0].draws, 1)
+        size = min(max(size, FEWEST_ROWS), MOST_ROWS)
+        return [slice(start, start + size) for start in range(0, rows, size)]
 
     def prepare(self, member: Member, rows: pd.DataFrame) -> pd.DataFrame:
         """New rows as a member's surface takes them: checked, typed and mapped."""
@@ -191,11 +206,6 @@ class Fit:
             return rows
         mapped = member.mapping.transform(rows).set_axis(rows.index)
         return member.study.conform(pd.concat([rows[list(self.source.covariates)], mapped], axis=1))
-
-
-def _blocks(rows: int, draws: int) -> list[slice]:
-    size = min(BLOCK_ROWS, max(BLOCK_VALUES // max(draws, 1), 64))
-    return [slice(start, start + size) for start in range(0, rows, size)]
 
 
 def _in_order(summaries: Iterable[pd.DataFrame]) -> pd.DataFrame:

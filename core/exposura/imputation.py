@@ -2,143 +2,138 @@
 
 A gap in column x is drawn from p(x | other predictors) p(outcome | x, other predictors). The first
 factor proposes the values of like rows, and a forest's likelihood chooses among them. Regressing x
-on the outcome instead would wash out the interactions and thresholds that analyses look for.
+on the outcome instead would wash out the interactions and thresholds that analyses look for, so
+that serves only as a start.
 """
 
-import itertools
-from collections.abc import Collection
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.spatial import KDTree
 
 from . import registry
 from .context import Context
 from .draws import Array
 from .errors import InputError
 from .interfaces import Surface
+from .matching import Features, features_of, like_rows
 from .study import Study
 
-OUTCOME_MODEL = {"use": "softbart", "trees": 50, "chains": 1, "warmup": 200, "draws": 2}
-SHARED_ROUNDS, OWN_ROUNDS = 3, 3
-CANDIDATES = 12
-LEAST_POOL, MOST_POOL = 20, 60  # of like rows, from which the candidates are drawn
-MOST_PRODUCTS = 100
-ROWS_PER_PRODUCT = 30
-MATCHED_AXES = 3
+OUTCOME_MODEL = {"use": "softbart", "trees": 50, "chains": 1, "warmup": 100, "draws": 2}
+PLAIN_ROUNDS, SHARED_ROUNDS = 10, 6
+FEWEST_OWN, MOST_OWN = 2, 10
+REMEMBERED = 0.3  # the correlation with their common start that imputations may keep
+CANDIDATES = 11
 
 
-def fill_roughly(study: Study, rng: np.random.Generator) -> Study:
-    """Each gap filled with any observed value of its column."""
-    table = study.table.copy()
+class _State(NamedTuple):
+    """For each incomplete column, the row that each row's value comes from; and the forest."""
+
+    origins: dict[str, NDArray[np.intp]]
+    surface: Surface | None = None
+
+    def complete(self, study: Study) -> Study:
+        table = study.table.copy()
+        for name, origins in self.origins.items():
+            table[name] = table[name].array.take(origins)
+        return study.with_table(table)
+
+
+def _at_random(study: Study, rng: np.random.Generator) -> _State:
+    origins = {}
     for name in study.to_impute:
-        gaps, places = table[name].isna().to_numpy(), np.arange(len(table))
-        if gaps.all():
+        gaps, origins[name] = study.table[name].isna().to_numpy(), np.arange(len(study))
+        if (~gaps).sum() < 2:
             raise InputError(f"Column {name!r} has too few values to impute the rest from.")
-        places[gaps] = rng.choice(places[~gaps], gaps.sum())
-        table[name] = table[name].array.take(places)
-    return study.with_table(table)
+        origins[name][gaps] = rng.choice(np.flatnonzero(~gaps), gaps.sum())
+    return _State(origins)
+
+
+def fill_roughly(study: Study) -> Study:
+    """Each gap filled with any observed value of its column."""
+    return _at_random(study, np.random.default_rng(0)).complete(study)
 
 
 def impute(study: Study, count: int, context: Context) -> list[Study]:
-    """So many completed versions of the study; or the study alone, if it has no gaps."""
+    """So many completed versions of the study; or the study alone, if it has no gaps.
+
+    They branch from one chain, and go on alone for as long as it takes to forget it.
+    """
     if not study.to_impute:
         return [study]
+    equations, states = _Equations(study), [_at_random(study, context.rng())]
+    with context.task("Starting to impute", PLAIN_ROUNDS + SHARED_ROUNDS) as counted:
+        for number in range(PLAIN_ROUNDS + SHARED_ROUNDS):
+            refit = number >= PLAIN_ROUNDS
+            states.append(equations.round(states[-1], refit, context.child(f"shared {number}")))
+            counted.advance()
+    rounds = equations.rounds_to_forget(states)
 
-    def go_on(completed: Study, rounds: int, context: Context) -> Study:
+    def branch(_: int, context: Context) -> Study:
+        state = states[-1]
         for number in range(rounds):
-            completed = _round(study, completed, context.child(number))
-            context.advance()
-        return completed
+            state = equations.round(state, True, context.child(number))
+        return state.complete(study)
 
-    with context.task("Imputing", SHARED_ROUNDS + count * OWN_ROUNDS) as counted:
-        start = go_on(fill_roughly(study, context.rng()), SHARED_ROUNDS, counted.child("shared"))
-        return list(counted.map(lambda _, own: go_on(start, OWN_ROUNDS, own), range(count)))
+    return list(context.map(branch, range(count), "Imputing"))
 
 
-def _round(study: Study, completed: Study, context: Context) -> Study:
-    """Redraw the gaps of each column in turn. Bootstrap weights carry the proposals' uncertainty."""
-    rng, table = context.rng(), completed.table.copy()
-    informed = [name for name, method in study.to_impute.items() if method == "impute"]
-    likelihood = _Likelihood(completed, context) if informed else None
-    features = {name: _features(completed, name) for name in study.predictors}
-    for name in study.to_impute:
-        context.advance(0)
-        gaps, weights = np.flatnonzero(study.table[name].isna()), rng.exponential(size=len(table))
-        donors = _donors(_expected(features, name, weights, rng), gaps, rng)
-        chances = np.log(weights[donors]) + rng.gumbel(size=donors.shape)
-        if likelihood and name in informed:
-            chances += likelihood.of(table, name, gaps, donors)
-        else:
-            chances[:, 0] = -np.inf
-        places = np.arange(len(table))
-        places[gaps] = donors[np.arange(len(gaps)), chances.argmax(axis=1)]
-        table[name] = table[name].array.take(places)
-        features[name] = features[name][0][places], features[name][1][places]
-    return completed.with_table(table)
+class _Equations:
+    def __init__(self, study: Study) -> None:
+        self._study, filled = study, fill_roughly(study)
+        self._gaps = {name: study.table[name].isna().to_numpy() for name in study.to_impute}
+        self._features = {name: features_of(filled, name) for name in study.predictors}
+        self._outcome = features_of(filled, study.outcome)
 
+    def round(self, state: _State, refit: bool, context: Context) -> _State:
+        """Redraw each column's gaps in turn: with the forest refitted, or else without one."""
+        completed, surface, rng = state.complete(self._study), None, context.rng()
+        if refit and "impute" in self._study.to_impute.values():
+            own = context.child("outcome").quietly()
+            surface = state.surface and state.surface.follow(completed, own)
+            surface = surface or registry.build("model", OUTCOME_MODEL).fit(completed, own)
+        likelihood = surface and _Likelihood(surface, completed)
+        table, origins = completed.table.copy(), dict(state.origins)
+        for name, method in self._study.to_impute.items():
+            context.advance(0)
+            gaps, informed = self._gaps[name], method == "impute"
+            others = [self._now(other, origins) for other in self._features if other != name]
+            others += [self._outcome] * (informed and not likelihood)
+            selection = self._outcome if informed and likelihood else None
+            donors = like_rows(self._features[name], others, gaps, selection, CANDIDATES, rng)
+            origins[name] = origins[name].copy()
+            if informed and likelihood:  # keeping the present value among them makes the step exact
+                donors = np.column_stack([origins[name][gaps], donors])
+                chances = likelihood.of(table, name, np.flatnonzero(gaps), donors)
+                best = (chances + rng.gumbel(size=donors.shape)).argmax(axis=1)
+                donors = np.take_along_axis(donors, best[:, None], axis=1)
+            origins[name][gaps] = donors[:, 0]
+            table[name] = table[name].array.take(origins[name])
+        return _State(origins, surface)
 
-def _features(study: Study, name: str) -> tuple[Array, Array]:
-    """A column's centred normal score or indicators, and the higher powers of a score."""
-    if study.columns[name].levels:
-        indicators = study.scores([name])
-        return indicators - indicators.mean(axis=0), indicators[:, :0]
-    score = study.scores([name])
-    return score, np.hstack([score**2 - 1, score**3 - 3 * score]) / 2
+    def _now(self, name: str, origins: dict[str, NDArray[np.intp]]) -> Features:
+        own = self._features[name]
+        return Features(*(part[origins[name]] for part in own)) if name in origins else own
 
-
-def _expected(
-    features: dict[str, tuple[Array, Array]], name: str, weights: Array, rng: np.random.Generator
-) -> Array:
-    """What a ridge regression on the other predictors expects of a column, by row.
-
-    No row may be matched on its own value, so each is left out of its own prediction, and noise
-    hides the trace that this leaves among rows that are otherwise alike.
-    """
-    target, others = features[name][0], [pair for n, pair in features.items() if n != name]
-    parts = [np.ones((len(target), 1)), *itertools.chain(*others)]
-    parts += _products([first for first, _ in others], target)
-    matrix = np.hstack(parts)
-    weighted = matrix * weights[:, None]
-    influence = weighted @ np.linalg.inv(matrix.T @ weighted + 2 * np.eye(matrix.shape[1]))
-    leverage = np.einsum("ij,ij->i", influence, matrix)[:, None]
-    residuals = (target - matrix @ (influence.T @ target)) / (1 - leverage)
-    blur = 3 * (leverage + 1 / len(target)) * residuals.std(axis=0)
-    return target - residuals + blur * rng.standard_normal(target.shape)
-
-
-def _products(columns: Collection[Array], target: Array) -> list[Array]:
-    """As many products of two features as the rows allow: those that say most about the target."""
-    if not columns:
-        return []
-    firsts = np.hstack(list(columns))
-    sizes = np.sqrt((firsts**2).T @ firsts**2 + 1)
-    left = target - firsts @ np.linalg.lstsq(firsts.T @ firsts, firsts.T @ target)[0]
-    strengths = sum(((firsts.T * part) @ firsts / sizes) ** 2 for part in left.T[:MATCHED_AXES])
-    first, second = np.triu_indices(firsts.shape[1], k=1)
-    most = min(len(target) // ROWS_PER_PRODUCT, MOST_PRODUCTS, 2 * firsts.shape[1])
-    best = np.argsort(-np.asarray(strengths)[first, second])[:most]
-    return [firsts[:, first[best]] * firsts[:, second[best]]]
-
-
-def _donors(expected: Array, gaps: NDArray[np.intp], rng: np.random.Generator) -> NDArray[np.intp]:
-    """Gaps x candidates: each row itself, which makes the step exact, and then like rows."""
-    axes = np.linalg.eigh(np.atleast_2d(np.cov(expected.T)))[1][:, -MATCHED_AXES:]
-    places = expected @ axes
-    pool = min(int(np.clip(len(places) // 50, LEAST_POOL, MOST_POOL)), len(places) // 2)
-    nearest = np.asarray(KDTree(places).query(places[gaps], list(range(2, pool + 2)))[1])
-    return np.column_stack([gaps, rng.permuted(nearest, axis=1)[:, : CANDIDATES - 1]])
+    def rounds_to_forget(self, states: list[_State]) -> int:
+        """From how far the values move in one round, against how far they move in many."""
+        memory = 1e-3
+        for name, gaps in self._gaps.items():
+            values = np.array([self._features[name].first[s.origins[name][gaps]] for s in states])
+            near = np.square(np.diff(values[-SHARED_ROUNDS:], axis=0)).mean()
+            far = np.square(values[-SHARED_ROUNDS:] - values[1 : 1 + SHARED_ROUNDS]).mean()
+            if far > 0 and gaps.sum() >= 20:
+                memory = max(memory, min(1 - near / far, 0.99))
+        return int(np.clip(np.ceil(np.log(REMEMBERED) / np.log(memory)), FEWEST_OWN, MOST_OWN))
 
 
 class _Likelihood:
     """Of the outcome, under one posterior draw of a forest fitted to the completed study."""
 
-    def __init__(self, study: Study, context: Context) -> None:
-        model = registry.build("model", OUTCOME_MODEL)
-        self._surface: Surface = model.fit(study, context.child("outcome").quietly())
-        self._study = study
-        self._noise = np.mean((study.outcomes - self._surface.predict(study.table)[-1]) ** 2)
+    def __init__(self, surface: Surface, study: Study) -> None:
+        self._surface, self._study = surface, study
+        self._noise = np.mean((study.outcomes - surface.predict(study.table)[-1]) ** 2)
 
     def of(
         self, table: pd.DataFrame, name: str, gaps: NDArray[np.intp], donors: NDArray[np.intp]

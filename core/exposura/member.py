@@ -23,6 +23,7 @@ class Member:
     """One version of the data, with the surface fitted to it and that surface's averaging weights.
 
     `study` is complete, and mapped if there is a mapping. The rest is absent without a model.
+    If the surface has seen only some of the rows, only those are `counted` in averages.
     """
 
     study: Study
@@ -30,6 +31,7 @@ class Member:
     _surface: Surface | None = None
     _weights: Weights | None = None
     draws: int = 0
+    counted: NDArray[np.bool_] | None = None
 
     @property
     def surface(self) -> Surface:
@@ -45,7 +47,9 @@ class Member:
     @cached_property
     def fixed_weights(self) -> Array:
         """The rows' weights in the population, without resampling."""
-        return self.study.weights
+        if self.counted is None:
+            return self.study.weights
+        return self.study.weights * self.counted / self.counted.mean()
 
     def draw_rows(self, count: int, rng: np.random.Generator) -> NDArray[np.intp]:
         """Rows at random from the population."""
@@ -63,7 +67,7 @@ class Member:
         resampled, inside = self.weights.of(rows=rows), groups.T.astype(float)
         fixed = inside * self.fixed_weights[rows, None]
         parts = (values * resampled) @ inside, values @ fixed, resampled @ inside, fixed.sum(axis=0)
-        stacked = np.moveaxis(np.broadcast_arrays(*parts), -1, 1)
+        stacked = np.moveaxis(np.array(np.broadcast_arrays(*parts)), -1, 1)
         return stacked.reshape(2, 2, *stacked.shape[1:])
 
     def by_draw(

@@ -85,6 +85,8 @@ def build(kind: str, given: Any) -> Any:
         return given
     if inspect.isclass(given) and issubclass(given, KINDS[kind]):
         return given()
+    if kind == "learner" and hasattr(given, "fit") and hasattr(given, "get_params"):
+        given = {"use": "scikit_learn", "estimator": given}
     settings = {"use": given} if isinstance(given, str) else given
     if not isinstance(settings, Mapping) or not isinstance(settings.get("use"), str):
         raise InputError(
@@ -94,6 +96,13 @@ def build(kind: str, given: Any) -> Any:
     settings = dict(settings)
     component = installed().find(kind, settings.pop("use"))
     return call(component, settings, f"the {kind} {component.name!r}")
+
+
+def component_field(kind: str) -> Any:
+    """An optional setting that holds a component, given in any way that `build` takes."""
+    return attrs.field(
+        default=None, converter=lambda given: None if given is None else build(kind, given)
+    )
 
 
 def call(function: Any, settings: Mapping[str, Any], what: str, **given: Any) -> Any:

@@ -64,6 +64,19 @@ class Counts(Weights):
         return self.counts[draws][:, rows].astype(np.float32)
 
 
+@attrs.frozen(eq=False)
+class Restricted(Weights):
+    """Weights that are zero outside some of the rows."""
+
+    whole: Weights
+    counted: NDArray[np.bool_]
+
+    def of(
+        self, draws: Positions = slice(None), rows: Positions = slice(None)
+    ) -> NDArray[np.float32]:
+        return self.whole.of(draws, rows) * self.counted[rows]
+
+
 class Stratified(Weights):
     """Weights that give each stratum its share of the population, in every draw."""
 

@@ -1,4 +1,4 @@
-"""Case-control risks, the null fraction and imputation: python tests/calibration/risk_factors.py -h"""
+"""Case-control risks and imputation: python tests/calibration/risk_factors.py -h"""
 
 import argparse
 import time
@@ -9,25 +9,23 @@ import exposura as ex
 from exposura.simulations import Mixture, RiskFactors, WithGaps, evaluate
 from exposura_plugins.importance import HeterogeneityImportance
 
-DESIGNS = {
-    "1%": RiskFactors(0.01),
-    "20%": RiskFactors(0.2),
-    "1% gaps": WithGaps(RiskFactors(0.01)),
-    "20% gaps": WithGaps(RiskFactors(0.2)),
-    "1% noise": RiskFactors(0.01, noise=15),
-    "20% noise": RiskFactors(0.2, noise=15),
-}
+DESIGNS = [f"{share}%{more}" for more in ("", " gaps", " noise") for share in (1, 20)]
+# Shorter than the defaults. With gaps, each of the ten imputations gets a tenth of the draws.
+SHORT = {"glm": {"draws": 500}, "bart": {"chains": 2, "warmup": 400, "draws": 200, "thin": 4}}
+POOLED = {"glm": {"draws": 100}, "bart": {"chains": 1, "warmup": 300, "draws": 40, "thin": 4}}
 SHOWN = ["label", "variable", "truth", "bias", "bias_se", "rmse", "coverage", "width", "converged"]
 
 
 def risks(model, name, options):
     estimands = ["relative_risks"] * ("noise" not in name) + ["attributable_fraction"]
-    if "noise" in name:
-        estimands.append({"use": "attributable_fraction", "split": 0, "label": "no split"})
-    settings = {"max_sweeps": options.max_sweeps} if model == "bart" else {}
+    if options.no_split:
+        estimands = [{"use": "attributable_fraction", "split": 0}]
+    settings = {} if options.defaults else (POOLED if "gaps" in name else SHORT)[model]
+    prevalence, noise = int(name.split("%")[0]) / 100, 15 * ("noise" in name)
+    design = RiskFactors(prevalence, linear=model == "glm", noise=noise)
     found = evaluate(
         ex.Analysis(model={"use": model, **settings}, estimands=estimands),
-        DESIGNS[name],
+        WithGaps(design) if "gaps" in name else design,
         rows=1500,
         replicates=options.replicates,
         seed=options.seed,
@@ -38,7 +36,7 @@ def risks(model, name, options):
 
 
 def importance(options):
-    """The same rows with and without gaps, and with the gaps' rows dropped."""
+    """Of the same rows with and without gaps."""
     mixture, columns = Mixture("strong"), options.columns
     analysis = ex.Analysis(
         model={"use": "sepbart", "max_sweeps": 600},
@@ -65,10 +63,11 @@ def show(title, work, options):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--models", nargs="*", default=["glm", "bart"])
-    parser.add_argument("--designs", nargs="*", default=list(DESIGNS), choices=DESIGNS)
+    parser.add_argument("--designs", nargs="*", default=DESIGNS, choices=DESIGNS)
     parser.add_argument("--importance", action="store_true", help="only SepBART's, with gaps")
     parser.add_argument("--columns", nargs="*", help="that have gaps there; by default nine")
-    parser.add_argument("--max-sweeps", type=int)
+    parser.add_argument("--defaults", action="store_true", help="run chains to convergence")
+    parser.add_argument("--no-split", action="store_true", help="the report's recipe")
     parser.add_argument("--replicates", type=int, default=200)
     parser.add_argument("--seed", type=int, default=2027)
     options = parser.parse_args()

@@ -8,23 +8,7 @@ import pytest
 
 import exposura as ex
 from exposura_plugins.effects import AverageEffect, ConditionalEffect
-from helpers import agrees, linear_table, row, run
-
-
-@attrs.frozen
-class GroupMeans(ex.OutcomeModel):
-    """A point fit."""
-
-    name = "group_means"
-
-    def fit(self, study, context):
-        means = study.table.groupby("a")["y"].mean()
-
-        class Means(ex.Surface):
-            def predict(self, rows):
-                return rows["a"].map(means).to_numpy(float)
-
-        return Means()
+from helpers import GroupMeans, agrees, linear_table, row, run
 
 
 def test_a_point_fit_gets_the_textbook_interval():

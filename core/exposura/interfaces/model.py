@@ -82,6 +82,10 @@ class Surface(ABC):
         """The surface after sampling `growth` times as long in all, or None if it may not."""
         return None
 
+    def follow(self, study: Study, context: Context) -> "Surface | None":
+        """A refit to the same rows with some predictors changed, if it can start from this one."""
+        return None
+
     def describe(self) -> str:
         """How it was fitted, in a sentence for the reader."""
         return ""
@@ -92,10 +96,13 @@ class OutcomeModel(Component, ABC):
 
     Attributes:
         conditional: The surface is the mean given the covariates, and not only right on average.
+        needs: The analysis' learners that it uses, such as "propensity". Each is also a setting
+            of the model's, which the runner fills if it is None.
     """
 
     kind = "model"
     conditional: ClassVar[bool] = True
+    needs: ClassVar[Collection[str]] = ()
 
     @abstractmethod
     def fit(self, study: Study, context: Context) -> Surface: ...

@@ -110,6 +110,18 @@ def trace(table: pd.DataFrame) -> "Figure":
     return figure
 
 
+def effect_axis(axes: "Axes", scale: str) -> None:
+    """A horizontal axis for estimates on one scale, with a line at no effect."""
+    words = scale.replace("_", " ").capitalize()
+    if scale.endswith("ratio"):
+        ratio_axis(axes, words)
+        return
+    axes.set_xlabel(words)
+    axes.locator_params(axis="x", nbins=5)
+    if scale != "mean":
+        axes.axvline(0, color="0.6", linewidth=0.6)
+
+
 def ratio_axis(axes: "Axes", label: str) -> None:
     """A horizontal log axis in plain numbers, with a line at 1."""
     from matplotlib import ticker

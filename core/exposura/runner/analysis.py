@@ -1,11 +1,10 @@
 """An analysis: components and questions, ready to be run on a study."""
 
 import secrets
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias, overload
 
 import attrs
-import numpy as np
 from threadpoolctl import threadpool_limits
 
 from .. import registry, settings
@@ -32,13 +31,6 @@ from .result import Result
 IMPUTATIONS = 10
 
 Given: TypeAlias = Component | type[Component] | str | Mapping[str, Any]
-
-
-def _component(kind: str) -> Any:
-    def convert(given: Given | None) -> Any:
-        return None if given is None else registry.build(kind, given)
-
-    return attrs.field(default=None, converter=convert)
 
 
 def _estimands(given: Given | Iterable[Given]) -> tuple[Estimand, ...]:
@@ -74,11 +66,11 @@ class Analysis:
     Whatever an estimand needs and was not given takes its default; for the model, `sepbart`.
     """
 
-    mapping: ExposureMapping | None = _component("mapping")
-    model: OutcomeModel | None = _component("model")
-    propensity: NuisanceLearner | None = _component("learner")
-    regression: NuisanceLearner | None = _component("learner")
-    search: SearchStrategy | None = _component("search")
+    mapping: ExposureMapping | None = registry.component_field("mapping")
+    model: OutcomeModel | None = registry.component_field("model")
+    propensity: NuisanceLearner | None = registry.component_field("learner")
+    regression: NuisanceLearner | None = registry.component_field("learner")
+    search: SearchStrategy | None = registry.component_field("search")
     estimands: tuple[Estimand, ...] = attrs.field(default="average_effect", converter=_estimands)
 
     @overload
@@ -118,18 +110,24 @@ class Analysis:
             return self._repeat(study, by, asked, context)
 
     def run_in(
-        self, context: Context, study: Study, asked: RunSettings, details: bool = True
+        self,
+        context: Context,
+        study: Study,
+        asked: RunSettings,
+        details: bool = True,
+        completed: Sequence[Study] = (),
     ) -> Result:
         """Run as part of other work, which supplies the seed, the workers and the progress.
 
-        Without `details` the result has only its headline table.
+        Without `details` the result has only its headline table. `completed` are the study's
+        imputations, if they have been made.
         """
         self.check(study)
-        return self._finish(self._prepare(study, asked, context), context, details)
+        return self._finish(self._prepare(study, asked, context, completed), context, details)
 
     def check(self, study: Study) -> None:
         """Refuse what does not go together, as far as that shows before a mapping is fitted."""
-        filled = fill_roughly(study, np.random.default_rng(0))
+        filled = fill_roughly(study)
         if self.mapping is None:
             composition.check_all(Fit(study, (Member(filled),), self._components()), self.estimands)
         else:
@@ -157,12 +155,13 @@ class Analysis:
         chosen = {role: one for role, one in given.items() if one is not None}
         return composition.with_defaults(chosen, self.estimands)
 
-    def _prepare(self, study: Study, asked: RunSettings, context: Context) -> Fit:
+    def _prepare(
+        self, study: Study, asked: RunSettings, context: Context, completed: Sequence[Study] = ()
+    ) -> Fit:
         """Impute the gaps and map the exposures."""
-        completed, mappings = impute(study, asked.imputations, context.child("impute")), []
-        if self.mapping is not None:
-            mappings += self.mapping.fit(completed[0], context.child("mapping")).versions()
-        members = members_of(completed, mappings)
+        completed = completed or impute(study, asked.imputations, context.child("impute"))
+        fitted = self.mapping and self.mapping.fit(completed[0], context.child("mapping"))
+        members = members_of(completed, fitted.versions() if fitted else ())
         fit = Fit(study, members, self._components(), asked.level, len(completed), context)
         if self.mapping is not None:
             composition.check_all(fit, self.estimands)

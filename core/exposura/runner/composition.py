@@ -2,11 +2,14 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from typing import Any
+
+import attrs
 
 from .. import registry
 from ..errors import InputError, listing
 from ..fit import Fit
-from ..interfaces import Component, Estimand, OutcomeModel
+from ..interfaces import Component, Estimand, NuisanceLearner, OutcomeModel
 from ..interfaces.component import check_kinds
 from ..study import Study
 
@@ -23,7 +26,18 @@ def with_defaults(
     given: Mapping[str, Component], estimands: Iterable[Estimand]
 ) -> dict[str, Component]:
     needed = {role for estimand in estimands for role in estimand.needs} - set(given)
-    return {**given, **{role: registry.build(*ROLES[role]) for role in sorted(needed)}}
+    components = {**given, **{role: default(role) for role in sorted(needed)}}
+    model: Any = components.get("model")
+    for role in model.needs if model else ():
+        if getattr(model, role) is None:
+            learner = components.get(role) or default(role)
+            components["model"] = model = attrs.evolve(model, **{role: learner})
+    return components
+
+
+def default(role: str) -> Any:
+    """The component that fills a role if none is given."""
+    return registry.build(*ROLES[role])
 
 
 def check(component: Component, study: Study, estimands: Sequence[Estimand] = ()) -> None:
@@ -60,9 +74,19 @@ def _check_match(component: Component, study: Study, estimands: Sequence[Estiman
                 estimand.check_model(component, study)
 
 
+def _check_learners(fit: Fit) -> None:
+    study, model = fit.study, fit.components.get("model")
+    levels = max(2, *(len(study.columns[name].levels) for name in study.exposures))
+    for role, classes in {"propensity": levels, "regression": 2 * study.binary}.items():
+        for learner in (fit.components.get(role), getattr(model, role, None)):
+            if isinstance(learner, NuisanceLearner):
+                learner.check_target(classes, weighted=study.design != "cohort")
+
+
 def check_all(fit: Fit, estimands: Sequence[Estimand]) -> None:
     """Everything that can be refused before a model is fitted."""
     for component in (*estimands, *fit.components.values()):
         check(component, fit.study, estimands)
+    _check_learners(fit)
     for estimand in estimands:
         estimand.check_source(fit.source)

@@ -33,8 +33,9 @@ def fit_to_part(
 ) -> Fit:
     """The same fit with surfaces that have seen only some of the rows, imputed afresh.
 
-    It still averages over everyone. Chains run `until` an estimand has converged; without one,
-    only the first member is fitted, at the model's least length.
+    It predicts for everyone, but averages over those rows alone: elsewhere posterior noise would
+    inflate a mean of rare risks. Chains run `until` an estimand has converged; without one, only
+    the first member is fitted, at the model's least length.
     """
     wholes, count = (fit.members, fit.imputations) if until else (fit.members[:1], 1)
     completed = impute(fit.source.take(np.flatnonzero(rows)), count, context.child("impute"))
@@ -44,7 +45,7 @@ def fit_to_part(
         table = fit.prepare(whole, part.table)
         table.insert(0, part.outcome, part.outcomes)
         fitted = sampling.fit_member(Member(whole.study.with_table(table)), fit.model, context)
-        return sampling.with_surface(whole, fitted.surface, context)
+        return sampling.with_surface(attrs.evolve(whole, counted=rows), fitted.surface, context)
 
     members = sampling.for_members(refit, len(wholes), context, "Fitting to a part of the rows")
     partial = attrs.evolve(fit, members=members, shared={})

@@ -108,7 +108,7 @@ class Result(Report):
         return self.fit.members[0].surface
 
     def estimate(self, *estimands: Estimand | str | Mapping[str, Any]) -> "Result":
-        """Put new questions to the same fit. Nothing is refitted or sampled further."""
+        """Put new questions to the same fit, whose surface is not refitted or sampled further."""
         built = [registry.build("estimand", estimand) for estimand in estimands]
         components = composition.with_defaults(self.fit.components, built)
         fit = attrs.evolve(self.fit, components=components)
@@ -164,6 +164,9 @@ def _notes(fit: Fit, seed: int) -> tuple[str, ...]:
             if fit.imputations > 1
             else "Gaps were imputed only once, so the intervals are too narrow."
         )
+    for role in ("propensity", "regression"):
+        if learner := getattr(fit.components.get("model"), role, None) or fit.components.get(role):
+            notes.append(f"The {role} learner is {learner.name}.")
     if "model" in fit.components:
         times = f", fitted {len(fit.members)} times" * (len(fit.members) > 1)
         notes.append(f"Model {fit.model.name}{times}. {fit.members[0].surface.describe()}")

@@ -16,7 +16,7 @@ from ..estimates import Estimate, Findings
 from ..fit import Fit
 from ..interfaces import Estimand, OutcomeModel, Surface
 from ..member import Member
-from ..resampling import BayesianBootstrap, by_design, replicate
+from ..resampling import BayesianBootstrap, Restricted, Weights, by_design, replicate
 
 LEAST_GROWTH, MOST_GROWTH = 1.2, 2.0
 STAND_IN = "average_effect"
@@ -61,7 +61,10 @@ def fit_member(member: Member, model: OutcomeModel, context: Context) -> Member:
 def with_surface(member: Member, surface: Surface, context: Context) -> Member:
     """The member with a surface of the population, and averaging weights for its draws."""
     draws, study = len(surface.predict(member.study.table.iloc[:1])), member.study
+    weights: Weights
     weights = BayesianBootstrap(draws, len(study), surface.point_first, context.rng("weights"))
+    if member.counted is not None:
+        weights = Restricted(weights, member.counted)
     return attrs.evolve(member, surface=surface, weights=by_design(weights, study), draws=draws)
 
 
@@ -106,4 +109,5 @@ def _extend(fit: Fit, lagging: Sequence[Estimate], context: Context) -> Fit | No
         return None if surface is None else with_surface(fit.members[number], surface, context)
 
     members = for_members(extend, len(fit.members), context, "Not yet converged: sampling on")
-    return None if None in members else attrs.evolve(fit, members=members)
+    longer = tuple(filter(None, members))
+    return attrs.evolve(fit, members=longer) if len(longer) == len(members) else None

@@ -6,12 +6,14 @@ from .mixture import Mixture
 from .planning import plan_sample_size, resample_case_control
 from .risk_factors import RiskFactors
 from .scenario import Scenario
+from .treatments import Treatments
 
 __all__ = [
     "Evaluation",
     "Mixture",
     "RiskFactors",
     "Scenario",
+    "Treatments",
     "WithGaps",
     "evaluate",
     "plan_sample_size",

@@ -132,8 +132,9 @@ class _Truths:
         for number, (estimand, found) in enumerate(
             zip(result.estimands, result.findings, strict=True)
         ):
-            if not isinstance(table := found.tables.get("rows"), pd.DataFrame):
-                continue
+            table = found.tables.get("rows")
+            if not isinstance(table, pd.DataFrame) or result.fit.source.to_impute:
+                continue  # the truth for a row with gaps is not known
             true = self._answer(result.fit.study, estimand, found, result.fit).table("rows")
             scores = _score(table, true["estimate"].to_numpy())
             scores = scores.groupby(table["scale"], sort=False).mean().reset_index()

@@ -27,11 +27,16 @@ class RiskFactors(Scenario):
     Args:
         prevalence: In the population.
         cases: Their share of a case-control sample. None samples a cohort.
+        linear: Leave out the tanh and the product, so that a logistic regression is right.
         noise: Have so many independent exposures without any effect instead.
     """
 
     prevalence: float = settings.number(0.01, 0, 1)
-    cases: float | None = attrs.field(default=0.5)
+    cases: float | None = attrs.field(
+        default=0.5,
+        validator=attrs.validators.optional([attrs.validators.gt(0.0), attrs.validators.lt(1.0)]),
+    )
+    linear: bool = settings.flag(False)
     noise: int = settings.count(0, least=0)
 
     def _people(self, rows: int, rng: np.random.Generator) -> pd.DataFrame:
@@ -45,10 +50,11 @@ class RiskFactors(Scenario):
 
     def _log_odds(self, rows: pd.DataFrame) -> Array:
         odds = 0.4 * rows["age"] + 0.2 * rows["sex"]
-        if not self.noise:
-            odds += 0.5 * rows["pressure"] - 0.6 * np.tanh(rows["lipid"])
-            odds += (0.6 + 0.2 * rows["pressure"]) * rows["smoker"]
-        return odds.to_numpy()
+        if self.noise:
+            return odds.to_numpy()
+        pressure, lipid, smoker = (rows[n].to_numpy() for n in ("pressure", "lipid", "smoker"))
+        curved = lipid if self.linear else np.tanh(lipid) - pressure * smoker / 3
+        return odds.to_numpy() + 0.5 * pressure + 0.6 * (smoker - curved)
 
     @cached_property
     def _intercept(self) -> float:

@@ -36,5 +36,6 @@ def case_weights(prevalence: float | None, share: float) -> NDArray[np.float64]:
 
 def scale_odds(risks: NDArray[np.float64], factor: float) -> NDArray[np.float64]:
     """Risks whose odds are `factor` times as high: a shift of the logit."""
-    scaled = risks * factor
-    return np.divide(scaled, 1 - risks + scaled, out=scaled)
+    below = risks * (1 - 1 / factor)
+    below += 1 / factor
+    return np.divide(risks, below, out=below)

@@ -26,11 +26,12 @@ class Percentiles:
 
     def _find(self, column: Column, probability: float) -> Any:
         if not column.numeric and not column.ordered:
+            gaps = f" once {column.filler!r} is among them" * (column.filler is not None)
             raise InputError(
-                f"{column.name!r} has no quantiles, since its levels have no order. "
+                f"{column.name!r} has no quantiles, since its levels have no order{gaps}. "
                 f"Set it to one of {listing(column.targets)}."
             )
-        values, weights = self._seen(column)
+        values, weights = self.seen(column)
         if column.kind == "continuous" and np.ptp(weights) == 0:
             return float(np.quantile(values, probability))
         found = np.quantile(values, probability, method="inverted_cdf", weights=weights)
@@ -38,13 +39,13 @@ class Percentiles:
 
     def typical(self, column: Column) -> Any:
         """The mean of a continuous column, or else its most common level."""
-        values, weights = self._seen(column)
+        values, weights = self.seen(column)
         if column.levels:
             return column.levels[np.bincount(values, weights).argmax()]
         return float(np.average(values, weights=weights))
 
-    def _seen(self, column: Column) -> tuple[NDArray[Any], NDArray[np.float64]]:
-        """The column's numbers, or the codes of its levels."""
+    def seen(self, column: Column) -> tuple[NDArray[Any], NDArray[np.float64]]:
+        """A column's observed numbers or codes of levels, and their weights."""
         values = self.observed[column.name]
-        seen = values.notna().to_numpy()
-        return column.codes(values[seen]), self.weights[seen]
+        known = values.notna().to_numpy()
+        return column.codes(values[known]), self.weights[known]

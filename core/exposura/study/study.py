@@ -238,6 +238,8 @@ class Study:
 
         A covariate that is constant within a level is left out there.
         """
+        if self._source[0].empty:
+            raise InputError("`by` needs a study made from a table, not one that was resampled.")
         source = self._source[0]
         require_known([by], source.columns, "column in `by`:")
         if by in (self.outcome, *self.exposures):
@@ -263,6 +265,7 @@ class Study:
         varying = [name for name in given if kept[name].nunique(dropna=not coded[name]) > 1]
         cases = self.columns[self.outcome].conform(kept[self.outcome]) == self.event
         share = np.average(cases, weights=self.stratum_weights()[cases.to_numpy(int)])
+        used = (*self.exposures, *varying)
         study = Study(
             rows,
             self.outcome,
@@ -273,9 +276,7 @@ class Study:
             event=self.event,
             design=self.design,
             prevalence=self.prevalence and float(share),
-            missing={
-                n: m for n, m in self._asked.items() if m and n in (*self.exposures, *varying)
-            },
+            missing={name: method for name in used if (method := self._asked[name])},
             labels={name: label for name, label in self.labels.items() if name in rows},
         )
         if constant := [name for name in given if name not in varying]:
@@ -289,7 +290,7 @@ class Study:
     def with_table(self, table: pd.DataFrame) -> "Study":
         """Other typed rows, with the same kinds, levels and percentiles."""
         other = copy.copy(self)
-        other.table = table
+        other.table, other._source = table, (pd.DataFrame(), {})
         other.to_impute = {n: method for n, method in self.to_impute.items() if table[n].hasnans}
         return other
 

@@ -68,7 +68,7 @@ def fractions(table: pd.DataFrame, study: ex.Study) -> "Figure":
     title = f"Each person's attributable fraction of {study.label(study.outcome)}"
     figure, (axes,) = ex.figures.panels(1, title, (5.6, 3))
     values, whole = table["estimate"], table["population"].iloc[0]
-    shown = values.clip(lower=min(max(values.min(), -1), values.quantile(0.05)))
+    shown = values.clip(lower=float(min(max(values.min(), -1), values.quantile(0.05))))
     parts = [shown[table["case"]], shown[~table["case"]]]
     axes.hist(parts, 40, stacked=True, color=[COLOUR, "0.75"], label=["cases", "others"])
     axes.axvline(whole, color=ex.figures.COLOURS[1], label=f"the population, {whole:.2f}")

@@ -16,6 +16,7 @@ from .base import RiskFactors, as_shares
 from .profile import Profile, lowest_risk, split_rows
 
 FEWEST_CASES = 5  # in each part of a split
+MOST_CORRECTED = 0.2  # of a risk ratio
 SENSITIVITY = (0.25, 0.5, 1, 2, 4)  # times the odds of the prevalence
 
 
@@ -62,11 +63,13 @@ class AgainstProfile(RiskFactors):
             first = split_rows(fit.study, self.split, context.rng("split"))
             chooser = ex.fit_to_part(fit, first, context.child("choose"))
             chosen = lowest_risk(chooser, candidates, context)
-            until = AttributableFraction(profile=ex.Set(chosen), prevalences=())
+            usual = AttributableFraction(prevalences=(), converge=self.converge)
+            until = attrs.evolve(self if self.converge else usual, profile=ex.Set(chosen))
             rest = ex.fit_to_part(fit, ~first, context.child("estimate"), until)
             return rest, Profile(ex.Set(chosen))
 
-        rest, profile = fit.once(("profile", self.split, self.quantiles), choose_and_refit)
+        waited = self.converge and repr(self)
+        rest, profile = fit.once(("profile", self.split, self.quantiles), choose_and_refit, waited)
         note = f"The profile was chosen on {self.split:.0%} of the rows, and the rest estimate it."
         return rest, profile, note
 
@@ -75,6 +78,21 @@ class AgainstProfile(RiskFactors):
         if not self.approximation:
             return risks
         return np.broadcast_to(rows[study.outcome].to_numpy() / study.weights_of(rows), risks.shape)
+
+    def unbiased(self, parts: ex.Draws) -> ex.Draws:
+        """Parts of a constructed profile's fraction, less the bias of a point fit.
+
+        With every exposure at an extreme, the risk ratio is so noisy that it is too high on
+        average. Its replicates are too high by the same factor.
+        """
+        if self.profile is not None or not parts.point_first:
+            return parts
+        values = parts.resampled.copy()
+        excess = np.nanmean(values[..., 1:], axis=-1) - values[..., 0]
+        ratio = 1 - values[..., 0].sum(axis=0)
+        share = ratio / (ratio - excess.sum(axis=0))
+        values[..., 0] -= excess * share * MOST_CORRECTED / np.maximum(1 - share, MOST_CORRECTED)
+        return attrs.evolve(parts, resampled=values)
 
     def findings(self, profile: Profile, *parts: Any) -> ex.Findings:
         final = self.profile is None and self.split > 0
@@ -128,8 +146,8 @@ class AttributableFraction(AgainstProfile):
         def fractions(member: ex.Member, rows: pd.DataFrame) -> Array:
             return 1 - self.ratio(*risks(member, rows)[::-1])
 
-        means = fit.average(averaged, context)
-        shares = 1 - means[:, 1] / means[:, 0]
+        means = fit.average(averaged, context, quantities=2 + 2 * len(prevalences))
+        shares = ex.Draws.stack([self.unbiased(1 - m[1:] / m[0])[0] for m in means])
         about = self.noted(fit.describe(ex.Observed(), profile), study, note)
         found = fit.estimate(shares[0], scale="share", **about)
         columns = {"scale": "share", "case": study.outcomes == 1, "population": found.estimate}

@@ -1,6 +1,7 @@
 """The low-risk profile: applying one, and constructing one from the data."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import attrs
@@ -9,7 +10,6 @@ import pandas as pd
 from numpy.typing import NDArray
 
 import exposura as ex
-from exposura import Array
 
 
 @attrs.frozen
@@ -42,15 +42,15 @@ def lowest_risk(
     fit: ex.Fit, candidates: Mapping[str, Sequence[Any]], context: ex.Context
 ) -> dict[str, Any]:
     """For each exposure on its own, the candidate value that gives the population least risk."""
-    settings = [(name, value) for name, values in candidates.items() for value in values]
 
-    def risks(member: ex.Member, rows: pd.DataFrame) -> Array:
-        changed = (ex.Set({name: value}).apply(rows, fit.study) for name, value in settings)
-        return np.array([member.surface.predict(table) for table in changed])
+    def risk(name: str, value: Any) -> float:
+        change = ex.Set({name: value})
+        means = fit.average(
+            lambda member, rows: member.surface.predict(change.apply(rows, fit.study)), context
+        )
+        return float(np.nanmean(means.fixed))
 
-    means = np.nanmean(fit.average(risks, context).fixed, axis=(1, 2))
-    best = dict(settings[position] for position in np.argsort(-means, kind="stable"))
-    return {name: best[name] for name in candidates}
+    return {name: min(values, key=partial(risk, name)) for name, values in candidates.items()}
 
 
 def split_rows(study: ex.Study, share: float, rng: np.random.Generator) -> NDArray[np.bool_]:

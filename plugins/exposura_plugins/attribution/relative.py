@@ -19,7 +19,7 @@ MOST_TRACED = 9
 
 
 def e_value(ratio: float) -> float:
-    """The least risk ratio with both exposure and outcome by which a confounder could explain it."""
+    """How strongly a confounder must go with both exposure and outcome to explain a ratio."""
     ratio = max(ratio, 1 / ratio)
     return float(ratio + np.sqrt(ratio * (ratio - 1)))
 
@@ -34,7 +34,7 @@ def _as_contrasts(given: Any) -> dict[str, list[tuple[Any, ...]]] | None:
     if given is None:
         return None
     contrasts = {}
-    for name, pairs in given.items() if isinstance(given, Mapping) else [("", None)]:
+    for name, pairs in (given if isinstance(given, Mapping) else {"": ()}).items():
         nested = isinstance(pairs, list | tuple) and pairs and isinstance(pairs[0], list | tuple)
         pairs = pairs if nested else [pairs]
         if not all(isinstance(pair, list | tuple) and len(pair) == 2 for pair in pairs):
@@ -106,7 +106,7 @@ class RelativeRisks(RiskFactors):
                 return np.stack([self.ratio(risks, references) * weights, weights])
             return np.stack([risks, references])
 
-        means = fit.average(averaged, context)
+        means = fit.average(averaged, context, quantities=2 * len(comparisons))
         ratios = means[0] / means[1]
         estimates = [self._row(fit, ratios[k], one) for k, one in enumerate(comparisons)]
         table = pd.DataFrame([estimate.row() for estimate in estimates]).drop(columns="subgroup")
@@ -125,7 +125,7 @@ class RelativeRisks(RiskFactors):
         return ex.Findings(estimates, tables, drawings)
 
     def _row(self, fit: ex.Fit, ratio: ex.Draws, comparison: Comparison) -> ex.Estimate:
-        name, *sides = comparison
+        name, sides = comparison.variable, comparison[1:]
         about = self.noted(fit.describe(*sides), fit.study)
         for key, side in zip(("intervention", "reference"), sides, strict=True):
             if fit.study.columns[name].levels and isinstance(side, ex.Set):
@@ -139,7 +139,9 @@ class RelativeRisks(RiskFactors):
     def _per_row(self, fit: ex.Fit, population: pd.DataFrame, context: ex.Context) -> pd.DataFrame:
         comparisons = self.comparisons(fit.study)
         table = fit.per_row(
-            lambda member, rows: self.ratio(*_risks(comparisons, member, rows, fit.study)), context
+            lambda member, rows: self.ratio(*_risks(comparisons, member, rows, fit.study)),
+            context,
+            quantities=2 * len(comparisons),
         )
         about = population[["variable", "intervention", "reference", "scale"]]
         return about.loc[about.index.repeat(len(fit.study))].reset_index(drop=True).join(table)

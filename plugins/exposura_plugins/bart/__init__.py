@@ -18,7 +18,7 @@ class BART(ForestModel):
     sparse: bool = ex.settings.flag(False)
 
     def terms(self, study: ex.Study) -> list[Term]:
-        return [self.term(study.predictors, self.trees)]
+        return [self.term(study.predictors, self.trees, learn_scale=study.binary)]
 
 
 @attrs.frozen(kw_only=True)

@@ -81,7 +81,7 @@ class ConditionalEffect(Contrast):
 
     def _divisions(self, fit: ex.Fit, rows: pd.DataFrame) -> list[dict[str, NDArray[np.bool_]]]:
         everyone = {"": np.ones(len(rows), bool)}
-        return [everyone, *(subgroups(fit.study, rows[name], self.bins) for name in self.by)]
+        return [everyone, *(subgroups(fit.study, rows, name, self.bins) for name in self.by)]
 
     def _compare(
         self,

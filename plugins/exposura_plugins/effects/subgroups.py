@@ -11,18 +11,28 @@ import exposura as ex
 FEW_VALUES = 6
 
 
-def subgroups(study: ex.Study, values: pd.Series, bins: int) -> dict[str, NDArray[np.bool_]]:
-    """Which of a column's values fall in each of the study's subgroups.
+def subgroups(
+    study: ex.Study, rows: pd.DataFrame, name: str, bins: int
+) -> dict[str, NDArray[np.bool_]]:
+    """Which of the rows fall in each of the study's subgroups by a column.
 
     There is one per level or, for a column with many values, per range of about equal size.
     """
-    name, own = str(values.name), study.table[values.name]
-    if not study.columns[name].numeric or own.nunique() <= FEW_VALUES:
-        levels = pd.Categorical(own).remove_unused_categories().categories.tolist()
+    found = _by_value(study, rows[name], bins)
+    if name not in study.indicators:
+        return found
+    flagged = study.unrecorded(rows, name)
+    return {label: mask & ~flagged for label, mask in found.items()} | {f"{name} missing": flagged}
+
+
+def _by_value(study: ex.Study, values: pd.Series, bins: int) -> dict[str, NDArray[np.bool_]]:
+    name = str(values.name)
+    own, weights = study.percentiles.seen(study.columns[name])
+    if study.columns[name].levels or len(np.unique(own)) <= FEW_VALUES:
+        levels = list(study.columns[name].levels) or np.unique(own).tolist()
         named = zip(_distinct(levels), levels, strict=True)
         return {f"{name} = {word}": np.asarray(values == level) for word, level in named}
-    shares = np.arange(1, bins) / bins
-    limits = np.quantile(own, shares, method="inverted_cdf", weights=study.weights)
+    limits = np.quantile(own, np.arange(1, bins) / bins, method="inverted_cdf", weights=weights)
     limits = np.unique(limits.clip(max=own[own < own.max()].max()))
     words = _distinct(limits.tolist())
     ranges = [f"{low} < {name} ≤ {high}" for low, high in itertools.pairwise(words)]

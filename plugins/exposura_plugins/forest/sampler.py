@@ -51,6 +51,11 @@ class Sampler:
             encoding, encoding.encode(study.table), outcome, centre, spread, schedule, chains
         )
 
+    def moved_to(self, study: ex.Study, context: ex.Context) -> "Sampler":
+        """The same trees, with new random streams, facing the same rows with other predictors."""
+        chains = (Chain(c.forest, context.rng(f"chain {k}")) for k, c in enumerate(self.chains))
+        return attrs.evolve(self, inputs=self.encoding.encode(study.table), chains=tuple(chains))
+
     def start(self, context: ex.Context) -> tuple["Sampler", Stored]:
         """Warm up and keep the first draws, chain after chain."""
         sampler, stores = self._run(self.schedule.warmup, self.schedule.draws, "Sampling", context)

@@ -52,6 +52,10 @@ class ForestSurface(ex.Surface):
         sampler, stored = self.sampler.resume(self.stored, schedule, context)
         return attrs.evolve(self, sampler=sampler, stored=stored)
 
+    def follow(self, study: ex.Study, context: ex.Context) -> Self:
+        sampler, stored = self.sampler.moved_to(study, context).start(context)
+        return attrs.evolve(self, sampler=sampler, stored=stored)
+
     def predict(self, rows: pd.DataFrame) -> Doubles:
         values = self.linear_predictor(rows)
         return ndtr(values, out=values) if self.sampler.outcome.probit else values

@@ -48,7 +48,11 @@ class Importance(ex.Estimand):
         ex.settings.check_groups(self.groups, varied)
 
     def estimate(self, fit: ex.Fit, context: ex.Context) -> ex.Findings:
-        groups = {name: (name,) for name in self.singles(fit)} | dict(self.groups)
+        flags, singles = fit.study.indicators, self.singles(fit)
+        paired = {flags[name] for name in singles if name in flags}
+        groups = {name: (name,) for name in singles if name not in paired} | dict(self.groups)
+        for name, columns in groups.items():  # a column and the flag of its gaps go together
+            groups[name] = (*columns, *(flags[n] for n in columns if flags.get(n) in singles))
         pooled = attrs.evolve(context, members=len(fit.members))
         variances = fit.pool(lambda member: self._variances(fit, member, groups, pooled))
         estimates, tests, negligible = [], [], ROUNDING * fit.study.outcomes.var()

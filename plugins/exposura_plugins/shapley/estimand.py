@@ -101,23 +101,27 @@ class Shapley(AgainstProfile):
         affordable = SAMPLED_PREDICTIONS / (each * (whole if exact else orderings))
         samples = self.samples or int(np.clip(affordable, FEWEST_SAMPLES, MOST_SAMPLES))
         samples = samples if donors or not exact else 1
-        return Plays(fit.study, players, high, low, gain, donors, exact, samples)
+        return Plays(
+            fit.study, players, high, low, gain, donors, exact, samples, bool(self.approximation)
+        )
 
     def _split(
         self, fit: ex.Fit, plays: Plays, about: dict[str, Any], context: ex.Context
     ) -> tuple[list[ex.Estimate], dict[str, pd.DataFrame], dict[str, ex.Drawing]]:
         study, fraction = fit.study, self._contrast(fit.study) is None
+        counted = np.count_nonzero(fit.members[0].fixed_weights)
         names = [*plays.players, *[""] * plays.donors]
 
         def values(member: ex.Member, rows: pd.DataFrame, own: ex.Context) -> tuple[Array, Array]:
             parts, variances, observed = plays.values(member, rows, own)
             weights = self.among_cases(observed, rows, study) if fraction else observed**0
-            noise = variances * weights**2 * study.weights_of(rows) / len(study)
+            noise = variances * weights**2 * study.weights_of(rows) / counted
             averaged = np.concatenate([parts * weights, noise, weights[None]])
             return averaged, np.concatenate([parts, np.sqrt(variances)])
 
         means, rows = fit.average_and_per_row(values, context, "Shapley values", 2 * len(names))
         parts, scale = means[: len(names)] / means[-1], "share" if fraction else "difference"
+        parts = self.unbiased(parts) if fraction else parts
         noise = np.sqrt(means.fixed[len(names) : -1]) / means.fixed[-1]
         errors = [np.nanmedian(drawn) for drawn in noise]
         total = fit.estimate(parts.map(lambda drawn: drawn.sum(axis=0)), scale=scale, **about)
@@ -137,7 +141,7 @@ class Shapley(AgainstProfile):
 
 
 def _per_person(rows: pd.DataFrame, names: list[str], plays: Plays, scale: str) -> pd.DataFrame:
-    """Each value, beside the person's own exposure and its rank in the population."""
+    """Each value, beside the person's observed exposure and its rank in the population."""
     study, count = plays.study, len(names) * len(plays.study)
     table = rows[:count].assign(scale=scale)
     if plays.samples > 1:
@@ -146,11 +150,11 @@ def _per_person(rows: pd.DataFrame, names: list[str], plays: Plays, scale: str) 
     values = ranks.astype(object)
     for number, name in enumerate(names):
         if column := study.columns.get(name):
-            values[number] = study.table[name]
+            values[number] = own = study.percentiles.observed[name]
             rank = study.ranks(name)
             if column.levels:
                 rank = column.codes(study.table[name]) / max(len(column.targets) - 1, 1)
-            ranks[number] = np.where(study.unrecorded(study.table, name), np.nan, rank)
+            ranks[number] = np.where(own.isna(), np.nan, rank)
     table.insert(1, "variable", np.repeat(names, len(study)))
     cases = {"case": np.tile(study.outcomes == 1, len(names))} if scale == "share" else {}
     return table.assign(value=values.ravel(), rank=ranks.ravel(), **cases)

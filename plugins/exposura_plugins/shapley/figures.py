@@ -1,6 +1,6 @@
 """The figures of Shapley values."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -39,7 +39,11 @@ def rows(table: pd.DataFrame, study: ex.Study) -> "Figure":
     size = 6.8, 1 + 0.55 * len(groups)
     figure, (axes,) = ex.figures.panels(1, f"Shapley values of each {whom}", size)
     edges = np.linspace(shown["estimate"].min(), shown["estimate"].max(), BINS)
-    style = {"cmap": colormaps["viridis"].with_extremes(bad="0.7"), "vmin": 0, "vmax": 1}
+    style: dict[str, Any] = {
+        "cmap": colormaps["viridis"].with_extremes(bad="0.7"),
+        "vmin": 0,
+        "vmax": 1,
+    }
     for height, (_, part) in enumerate(groups):
         part = part.iloc[:: 1 + len(part) // MOST_POINTS]
         crowds = part.groupby(edges.searchsorted(part["estimate"]))
@@ -52,8 +56,6 @@ def rows(table: pd.DataFrame, study: ex.Study) -> "Figure":
     axes.set_yticks(range(len(words)), words)
     axes.axvline(0, color="0.6", linewidth=0.6)
     axes.set(xlabel=_axis(table, study), ylim=(len(words) - 0.5, -0.5))
-    bar = figure.colorbar(
-        points, ax=axes, shrink=0.8, label="Own value (grey: missing, or a group)"
-    )
+    bar = figure.colorbar(points, ax=axes, shrink=0.8, label="Own value (grey: has none)")
     bar.set_ticks([0, 1], labels=["low, or\nfirst level", "high, or\nlast level"])
     return figure

@@ -18,7 +18,7 @@ class Plays:
     """A coalition has its exposures at `high`, and the others at `low` or at a donor's.
 
     Its payoff is `gain(its mean outcome, the mean outcome at low)`. The game is played `samples`
-    times, each with its own donor and orderings.
+    times, each with its own orderings and its own donor, from the population or `from_sample`.
     """
 
     study: ex.Study
@@ -29,18 +29,17 @@ class Plays:
     donors: bool
     exact: bool
     samples: int
+    from_sample: bool
 
     def values(
         self, member: ex.Member, rows: pd.DataFrame, context: ex.Context
     ) -> tuple[Array, Array, Array]:
-        """The values, with φ₀ last if donors play; their Monte Carlo variances, if there are any;
-        and the mean outcome at `high`.
-        """
+        """The values (with φ₀ if donors play), any Monte Carlo variances, and the `high` mean."""
         high, low = self.high.apply(rows, self.study), self.low.apply(rows, self.study)
-        floor, rng, table = member.surface.predict(low), context.rng(), member.study.table
+        floor, rng = member.surface.predict(low), context.rng()
         count, total, squares = len(self.players), np.zeros(()), np.zeros(())
         for _ in range(self.samples):
-            absent = table.iloc[member.draw_rows(len(rows), rng)] if self.donors else low
+            absent = self._donors(member, len(rows), rng) if self.donors else low
             payoff = self._payoff(member.surface, high, absent, floor, context)
             size = count, len(rows)
             found = enumerated(payoff, *size) if self.exact else sampled(payoff, *size, rng)
@@ -49,6 +48,11 @@ class Plays:
         mean = total / self.samples
         spread = (squares / self.samples - mean**2).clip(0) / max(self.samples - 1, 1)
         return mean, spread if self.samples > 1 else spread[:0], member.surface.predict(high)
+
+    def _donors(self, member: ex.Member, count: int, rng: np.random.Generator) -> pd.DataFrame:
+        table = member.study.table
+        anyone = rng.integers(len(table), size=count)
+        return table.iloc[anyone if self.from_sample else member.draw_rows(count, rng)]
 
     def _payoff(
         self,

@@ -1,0 +1,117 @@
+"""One question put to several analyses."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import attrs
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from ..errors import InputError
+from ..imputation import impute
+from ..report import figures
+from ..study import Study
+from .analysis import IMPUTATIONS, Analysis, RunSettings
+from .result import Report, Result, distinct_names
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+MOST_PANELS = 12
+
+
+@attrs.frozen(eq=False, repr=False)
+class Comparison(Report):
+    """The analyses' estimates in one table, whose `label` names the analysis, and one figure.
+
+    Attributes:
+        results: Each analysis' own result, with its fit, tables and figures.
+    """
+
+    results: Mapping[str, Result]
+
+    def write(self, folder: str | Path) -> None:
+        """Write the comparison, and each analysis' own results in a folder inside."""
+        Report.write(self, folder)
+        for name, result in zip(distinct_names(self.results), self.results.values(), strict=True):
+            result.write(Path(folder, name))
+
+
+def compare(
+    analyses: Mapping[str, Analysis] | Sequence[Analysis],
+    study: Study,
+    *,
+    scale: str | None = None,
+    seed: int | None = None,
+    n_jobs: int = -1,
+    level: float = 0.95,
+    imputations: int = IMPUTATIONS,
+    progress: bool = True,
+) -> Comparison:
+    """Run several analyses on the same imputations of a study. All are checked before any is run.
+
+    Args:
+        analyses: By name, or in a list, in which case their components name them.
+        scale: The one to draw in the forest plot. By default, the first that is no plain mean.
+    """
+    asked = RunSettings(seed=seed, n_jobs=n_jobs, level=level, imputations=imputations)
+    named, context = _named(analyses, study), asked.context(progress)
+    for name, analysis in named.items():
+        try:
+            analysis.check(study)
+        except InputError as error:
+            raise InputError(f"In the analysis {name!r}: {error}") from None
+    results = {}
+    with threadpool_limits(1):
+        completed = impute(study, imputations, context.child("impute"))
+        for number, (name, analysis) in enumerate(named.items(), 1):
+            context.say(f"{name} ({number} of {len(named)})")
+            results[name] = analysis.run_in(context, study, asked, completed=completed)
+    table = pd.concat([_labelled(*pair) for pair in results.items()], ignore_index=True)
+    scales = sorted(table["scale"].unique(), key=lambda name: (name != scale, name == "mean"))
+    shown = {"comparison": table[table["scale"] == scales[0]].reset_index(drop=True)}
+    common = [n for n in results[name].notes if all(n in r.notes for r in results.values())]
+    own = [f"{name}: {n}" for name, r in results.items() for n in r.notes if n not in common]
+    about = (*common, *own), level, context.seed, study.labels
+    return Comparison(table, shown, {"comparison": _forest_plot}, *about, results)
+
+
+def _named(
+    analyses: Mapping[str, Analysis] | Sequence[Analysis], study: Study
+) -> dict[str, Analysis]:
+    listed = list(analyses.values()) if isinstance(analyses, Mapping) else analyses
+    if not (
+        isinstance(study, Study)
+        and isinstance(listed, Sequence)
+        and listed
+        and all(isinstance(one, Analysis) for one in listed)
+    ):
+        raise InputError("`compare` takes some analyses, by name or in a list, and then a `Study`.")
+    if isinstance(analyses, Mapping):
+        return {str(name): analysis for name, analysis in analyses.items()}
+    parts = ((a.estimands[0], a.mapping, a.model, a.propensity, a.regression) for a in listed)
+    names = distinct_names(" ".join(part.name for part in own if part) for own in parts)
+    return dict(zip(names, listed, strict=True))
+
+
+def _labelled(name: str, result: Result) -> pd.DataFrame:
+    table = result.table
+    return table.assign(label=f"{name}: " + table["label"] if len(result.estimands) > 1 else name)
+
+
+def _forest_plot(table: pd.DataFrame) -> "Figure":
+    several = ["variable"] * (table["variable"].nunique() > 1)
+    groups = list(table.groupby([*several, "intervention", "reference"], sort=False))[:MOST_PANELS]
+    names = table["label"].where(table["subgroup"] == "", table["label"] + ", " + table["subgroup"])
+    title = "The analyses side by side" + " (hollow: outside the data)" * (
+        not table["supported"].all()
+    )
+    size = 3.6, 0.9 + 0.28 * names.nunique()
+    figure, grid = figures.panels(len(groups), title, size)
+    for axes, (sides, rows) in zip(grid, groups, strict=True):
+        figures.intervals(axes, rows.assign(name=names), "name")
+        figures.effect_axis(axes, rows["scale"].iloc[0])
+        words = ": ".join([*map(str, sides[:-2]), " vs ".join(filter(None, map(str, sides[-2:])))])
+        axes.set_title(figures.wrap(words))
+    return figure

@@ -1,0 +1,107 @@
+"""What the estimators that weight share: pooling their arms' means, and their diagnostics."""
+
+from abc import abstractmethod
+from functools import partial
+from typing import NamedTuple
+
+import attrs
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+import exposura as ex
+from exposura import Array
+
+from .balance import balance_table, imbalance_note
+from .base import ArmEffects
+from .levels import LevelEffects
+from .overlap import lacking_overlap, overlap_table
+from .propensity import Propensity
+
+
+class Weighed(NamedTuple):
+    """One member's estimate of the arms' means."""
+
+    propensity: Propensity
+    weights: Array  # which make each row's arm stand for the population, sampling weights aside
+    limited: NDArray[np.bool_]
+    means: Array
+    influence: Array
+
+    @property
+    def by_arm(self) -> Array:
+        """Rows x arms of weights, sampling weights included."""
+        return self.propensity.inside * (self.propensity.study.weights * self.weights)[:, None]
+
+    def linearised(self) -> ex.Linearised:
+        study = self.propensity.study
+        typical = self.weights @ self.by_arm / self.by_arm.sum(axis=0) ** 2
+        event = typical * study.stratum_weights()[1] if study.binary else None
+        return ex.Linearised(self.means, self.influence, event)
+
+    def sizes(self) -> pd.DataFrame:
+        inside, weights = self.propensity.inside, self.by_arm
+        columns = {
+            "rows": inside.sum(axis=0),
+            "effective_size": weights.sum(axis=0) ** 2 / (weights**2).sum(axis=0),
+            "trimmed": inside[self.limited].sum(axis=0),
+            "largest_share": weights.max(axis=0) / weights.sum(axis=0),
+        }
+        return pd.DataFrame(columns)
+
+
+@attrs.frozen(kw_only=True)
+class Weighting(ArmEffects):
+    @abstractmethod
+    def weigh(self, fit: ex.Fit, name: str, number: int, context: ex.Context) -> Weighed: ...
+
+    def propensity(self, fit: ex.Fit, number: int, name: str, folds: int | None) -> Propensity:
+        """A member's scores, which all estimands with as many folds share."""
+        study, learner = fit.members[number].study, fit.learner("propensity")
+        count = folds or (5 if learner.overfits else 1)
+
+        def learn(context: ex.Context) -> Propensity:
+            labels = study.table[name], study.outcomes * study.binary
+            own = ex.make_folds(count, context.rng("folds"), *labels)
+            alone = attrs.evolve(context, n_jobs=1) if len(fit.members) > 1 else context
+            return Propensity.of(study, name, learner, own, alone)
+
+        return fit.once(("propensity", name, number), learn, count)
+
+    def estimate(self, fit: ex.Fit, context: ex.Context) -> ex.Findings:
+        estimates, tables = [], []
+        for name in self.names(fit.study):
+            own, members = context.child(name), range(len(fit.members))
+            each = list(own.map(partial(self.weigh, fit, name), members, "Learning"))
+            means = ex.pool_linearised([one.linearised() for one in each], fit.study, own)
+            tables.append(self._diagnose(each, name))
+            sizes, aim = tables[-1]["arms"], self.aim(fit.study, name)
+            notes = (
+                imbalance_note(
+                    tables[-1]["balance"], dict(sizes[["arm", "effective_size"]].values)
+                ),
+                f"{sizes['trimmed'].sum():,.0f} weights were trimmed."
+                * bool(sizes["trimmed"].any()),
+            )
+            lacking = lacking_overlap(each[0].propensity, aim)
+            estimates += self.estimates(fit, name, means, lacking, notes, sizes[["effective_size"]])
+        target = LevelEffects(target=self.target, reference=self.reference)
+        return attrs.evolve(self.findings(fit.study, estimates, tables), final=True, target=target)
+
+    def _diagnose(self, each: list[Weighed], name: str) -> dict[str, pd.DataFrame]:
+        """Sizes and balance are averaged over the members. Rows are those of the first."""
+        first, study = each[0], each[0].propensity.study
+        aim, pairs = self.aim(study, name), self.pairs(study, name)
+        balances = [balance_table(one.propensity, one.weights, aim, pairs) for one in each]
+        numbers = ["before", "after", "denominator"]
+        with np.errstate(invalid="ignore"):
+            balances[0][numbers] = np.mean(
+                [table[numbers].to_numpy(float) for table in balances], 0
+            )
+        sizes = pd.concat([one.sizes() for one in each]).groupby(level=0).mean()
+        sizes.insert(0, "arm", list(map(ex.show, study.columns[name].levels)))
+        sizes.insert(0, "variable", name)
+        overlap = overlap_table(first.propensity)
+        weights = overlap[["variable", "row", "arm"]][: len(study)]
+        weights = weights.assign(weight=first.weights, trimmed=first.limited)
+        return {"arms": sizes, "balance": balances[0], "overlap": overlap, "weights": weights}
