@@ -85,3 +85,12 @@ class InSample(ex.OutcomeModel, ex.Surface):
         risks = self.scenario.mean(rows)
         odds = self.factor * risks / (1 - risks)
         return np.tile(odds / (1 + odds), (2, 1))
+
+
+def arms_table(rows=600, count=3, seed=0):
+    """Each arm adds 1 to y, and x confounds them; z and site do nothing."""
+    rng = np.random.default_rng(seed)
+    x, z = rng.normal(size=(2, rows))
+    arms = (x[:, None] * np.linspace(-0.5, 0.5, count) + rng.gumbel(size=(rows, count))).argmax(1)
+    table = pd.DataFrame({"y": rng.normal(arms + x), "arm": np.array(list("abcde"))[arms]})
+    return table.assign(x=x, z=z, site=rng.choice(["north", "south", "west"], rows))

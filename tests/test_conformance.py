@@ -6,15 +6,21 @@ import pytest
 import exposura as ex
 from exposura import registry
 from exposura.testing import check_component, parametrize_with_checks
-from helpers import quick
+from helpers import TREE_MODELS, quick
+
+SETTINGS = {
+    "gps_spline": {"propensity": "glm"},
+    "scikit_learn": {"estimator": "LogisticRegression"},
+    "random_forest": {"trees": 30},
+}
 
 
 def built_in():
     for kind, entries in registry.installed().entries.items():
         for name, entry in entries.items():
             if entry.plugin.startswith("exposura:"):
-                short = {"warmup": 100, "draws": 20, "thin": 1} if name != "glm" else {}
-                yield registry.build(kind, quick(name, **short) if kind == "model" else name)
+                short = quick(name, warmup=100, draws=20, thin=1) if name in TREE_MODELS else {}
+                yield registry.build(kind, {"use": name, **short, **SETTINGS.get(name, {})})
 
 
 @parametrize_with_checks(built_in())

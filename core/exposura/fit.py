@@ -1,6 +1,5 @@
 """A fit: what estimands are given, and the reductions that they share."""
 
-import itertools
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from typing import Any, TypeVar, cast
 
@@ -121,9 +120,14 @@ class Fit:
         """
         everyone = np.ones((1, len(self.study)), bool) if groups is None else groups
         within = {m: everyone(m) if callable(everyone) else everyone for m in self.members}
-        tasks = list(itertools.product(self.members, self._blocks(len(self.study), quantities)))
+        wanted = {m: np.flatnonzero(within[m].any(axis=0) * m.fixed_weights) for m in self.members}
+        tasks = [
+            (member, rows[block])
+            for member, rows in wanted.items()
+            for block in self._blocks(len(rows), quantities)
+        ]
 
-        def sums(task: tuple[Member, slice], _: Context) -> Array:
+        def sums(task: tuple[Member, NDArray[np.intp]], _: Context) -> Array:
             member, block = task
             drawn = values(member, member.study.table.iloc[block])
             return member.sums(drawn, block, within[member][:, block])

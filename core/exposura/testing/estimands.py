@@ -1,11 +1,13 @@
-"""Checks for estimands. They run on the installed `glm` model, with every covariate a modifier."""
+"""Checks for estimands. They run on `glm` learners and a `glm` model with all modifiers."""
 
+from contextlib import suppress
 from typing import get_args
 
 import numpy as np
 import pandas as pd
 
 from .. import registry
+from ..errors import InputError
 from ..estimates import EffectScale
 from ..interfaces import Estimand
 from ..runner.analysis import Analysis
@@ -16,13 +18,23 @@ from .examples import example_study
 
 
 def _studies(estimand: Estimand) -> list[Study]:
-    exposure = next(iter(estimand.exposure_kinds))
-    return [example_study(outcome, exposure, rows=300) for outcome in estimand.outcome_kinds]
+    """For each kind of outcome, a study with the first kind of exposure that it accepts."""
+    studies = []
+    for outcome in estimand.outcome_kinds:
+        for exposure in estimand.exposure_kinds:
+            with suppress(InputError):
+                estimand.check(study := example_study(outcome, exposure, rows=300))
+                studies.append(study)
+                break
+    require(studies, "It refused every example study.")
+    return studies
 
 
 def _run(estimand: Estimand, study: Study, n_jobs: int = 1) -> Report:
     model = registry.build("model", {"use": "glm", "modifiers": study.covariates, "draws": 100})
-    analysis = Analysis(model=model if "model" in estimand.needs else None, estimands=[estimand])
+    parts = {"model": model, "propensity": "glm", "regression": "glm"}
+    needed = {role: part for role, part in parts.items() if role in estimand.needs}
+    analysis = Analysis(**needed, estimands=[estimand])
     return analysis.run(study, seed=1, n_jobs=n_jobs, progress=False)
 
 

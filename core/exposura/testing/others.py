@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..context import Context
+from ..errors import InputError
 from ..interfaces import ExposureMapping, NuisanceLearner, SearchStrategy
 from ..regions import Cut, Region
 from .components import Check, leaving_alone, require
@@ -24,7 +25,17 @@ def maps_rows_one_by_one(mapping: ExposureMapping) -> None:
         require(same.all(), "A row's new exposures changed with the rows beside it.")
 
 
+def _declines(learner: NuisanceLearner, classes: int, weighted: bool) -> bool:
+    try:
+        learner.check_target(classes, weighted)
+    except InputError:
+        return True
+    return False
+
+
 def learns_a_mean(learner: NuisanceLearner) -> None:
+    if _declines(learner, 0, False):
+        return
     study, fresh = example_study(), example_study(seed=1)
     features = list(study.predictors)
     with leaving_alone(study):
@@ -37,6 +48,8 @@ def learns_a_mean(learner: NuisanceLearner) -> None:
 
 
 def learns_weighted_probabilities(learner: NuisanceLearner) -> None:
+    if _declines(learner, 3, True):
+        return
     table = example_study().table
     weights = np.where(table["site"] == "a", 8.0, 1.0)
     predictor = learner.fit(table[["dose", "age"]], table["site"], weights, Context())

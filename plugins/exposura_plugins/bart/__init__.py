@@ -7,6 +7,10 @@ from exposura_plugins.forest import ForestModel, Term
 
 __all__ = ["BART", "SoftBART"]
 
+# With cuts at quantiles, this gives intervals as wide as other programs' 1.5 does with even cuts.
+# A learnt scale would shrink the effect of a small arm on a rare outcome.
+PROBIT_SCALE = 1.0
+
 
 @attrs.frozen(kw_only=True)
 class BART(ForestModel):
@@ -18,7 +22,9 @@ class BART(ForestModel):
     sparse: bool = ex.settings.flag(False)
 
     def terms(self, study: ex.Study) -> list[Term]:
-        return [self.term(study.predictors, self.trees, learn_scale=study.binary)]
+        return [
+            self.term(study.predictors, self.trees, scale=PROBIT_SCALE if study.binary else 1.5)
+        ]
 
 
 @attrs.frozen(kw_only=True)

@@ -48,6 +48,7 @@ class GPSSpline(ex.OutcomeModel):
         propensity: The learner of the scores. By default, the analysis' own.
         trim: Set scores beyond this share of either end to that limit; true is 5%.
         folds: For cross-fitting the scores. By default 5, or 1 for a learner that does not overfit.
+        draws: For intervals. By default 1,000, shared among the imputations.
     """
 
     name = "gps_spline"
@@ -58,6 +59,7 @@ class GPSSpline(ex.OutcomeModel):
     propensity: ex.NuisanceLearner | None = ex.component_field("learner")
     trim: float = trim_field()
     folds: int | None = ex.settings.count(None)
+    draws: int | None = ex.settings.count(None, least=20)
 
     def check(self, study: ex.Study) -> None:
         if len(study.exposures) > 1:
@@ -75,7 +77,7 @@ class GPSSpline(ex.OutcomeModel):
         penalties = [np.pad(one, (len(spline.scores), 0)) for one in spline.basis.penalties()]
         fitted = smooth(matrix, outcomes, offset, penalties, study.binary)
         covariance = shift_covariance(propensity, spline, fitted, outcomes, offset)
-        draws = max(DRAWS // context.members, FEWEST_DRAWS)
+        draws = self.draws or max(DRAWS // context.members, FEWEST_DRAWS)
         shifts = np.pad(
             ex.normal_draws(covariance, draws, context.rng("draws")).T, ((1, 0), (0, 0))
         )

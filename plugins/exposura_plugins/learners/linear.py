@@ -61,8 +61,9 @@ class Regression(Learner):
         penalty = max(self.penalty, LEAST_PENALTY)
         encoder = Encoder.of(features, True, self.splines, drop=int(not self.penalty))
         estimator: Any = Ridge(penalty)
+        tolerance = 1e-4 if self.penalty else 1e-7
         if classes_of(target):
-            estimator = LogisticRegression(C=1 / penalty, solver="newton-cholesky", tol=1e-7)
+            estimator = LogisticRegression(C=1 / penalty, solver="newton-cholesky", tol=tolerance)
         estimator.fit(encoder.matrix(features), values_of(target), weights)
         return Linear(estimator, encoder, classes_of(target), penalty)
 
