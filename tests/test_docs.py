@@ -2,11 +2,13 @@
 
 import re
 import runpy
+import tomllib
 from pathlib import Path
 
 import pytest
 
 import exposura as ex
+from exposura.simulations import RiskFactors
 from helpers import linear_table
 
 ROOT = Path(__file__).parents[1]
@@ -34,8 +36,11 @@ def test_python_runs(code, capsys):
 def test_config_is_understood(code, tmp_path):
     names = {"y": "rate", "a": "pm25", "b": "ozone", "x": "poverty", "group": "age"}
     linear_table().rename(columns=names).to_csv(tmp_path / "tracts.csv")
+    RiskFactors().sample(200, 0).table.to_csv(tmp_path / "people.csv")
     (tmp_path / "analysis.toml").write_text(code)
-    assert ex.read_config(tmp_path / "analysis.toml").study.exposures == ("pm25", "ozone")
+    config = ex.read_config(tmp_path / "analysis.toml")
+    config.analysis.check(config.study)
+    assert list(config.study.exposures) == tomllib.loads(code)["study"]["exposures"]
 
 
 def test_the_tutorials_script_and_config_ask_the_same(tmp_path, monkeypatch):

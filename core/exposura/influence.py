@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import attrs
 import numpy as np
-from scipy.special import betaincinv, ndtr, ndtri
+from scipy.special import betaincinv, ndtr, ndtri, stdtrit
 
 from .context import Context
 from .draws import Array, Draws
@@ -19,12 +19,12 @@ class Linearised:
 
     Attributes:
         influence: Rows x estimates: each row's part in the error, sampling weight included.
-        event: If the estimates are risks: how far one more typical event would move each.
+        sizes: The effective number of rows behind each estimate, if that may be small.
     """
 
     estimates: Array
     influence: Array
-    event: Array | None = None
+    sizes: Array | None = None
 
     def covariance(self, study: Study) -> Array:
         strata = (self.influence[study.strata == stratum] for stratum in np.unique(study.strata))
@@ -34,8 +34,9 @@ class Linearised:
 def pool_linearised(each: Sequence[Linearised], study: Study, context: Context) -> Draws:
     """Draws from the members' estimators, whose summary follows Rubin's rules.
 
-    They are normal. Risks are beta instead, with half an event added either way, which makes
-    Jeffreys' interval of a plain share and keeps an arm with few events honest.
+    They are normal, unless `sizes` are given. Means are then Student's, with one typical row added
+    to their variance. Risks are beta with half an event added either way, which makes Jeffreys'
+    interval of a plain share.
     """
     count = max(DRAWS // len(each), FEWEST_DRAWS)
     members = [_draw(one, study, count, context.rng(k)) for k, one in enumerate(each)]
@@ -53,15 +54,20 @@ def normal_draws(covariance: Array, count: int, rng: np.random.Generator) -> Arr
 
 
 def _draw(one: Linearised, study: Study, count: int, rng: np.random.Generator) -> Array:
-    point, covariance = one.estimates, one.covariance(study)
-    if one.event is not None:
-        covariance += np.diag(one.event**2 / 2)
-    errors = normal_draws(covariance, count, rng)
-    if one.event is None:
+    point, covariance, sizes = one.estimates, one.covariance(study), one.sizes
+    if sizes is None:
+        return np.column_stack([point, point[:, None] + normal_draws(covariance, count, rng)])
+    event = study.stratum_weights()[1] / sizes
+    covariance += np.diag(
+        event**2 / 2 if study.binary else np.mean(covariance.diagonal() * sizes) / sizes**2
+    )
+    variance = covariance.diagonal() + 1e-300
+    ranks = ndtr(normal_draws(covariance, count, rng) / np.sqrt(variance)[:, None])
+    if not study.binary:
+        errors = stdtrit(np.maximum(sizes - 1, 3)[:, None], ranks) * np.sqrt(variance)[:, None]
         return np.column_stack([point, point[:, None] + errors])
-    mean, variance = (point + one.event / 2) / (1 + one.event), covariance.diagonal()
-    size = np.maximum(mean * (1 - mean) / variance, 1)
-    shapes = (mean * size)[:, None], ((1 - mean) * size)[:, None]
-    risks = betaincinv(*shapes, ndtr(errors / np.sqrt(variance)[:, None]))
-    on_edge = np.minimum(point, 1 - point) < 1e-6 * one.event  # no ratio could be formed
+    mean = (point + event / 2) / (1 + event)
+    total = np.maximum(mean * (1 - mean) / variance, 1)
+    risks = betaincinv((mean * total)[:, None], ((1 - mean) * total)[:, None], ranks)
+    on_edge = np.minimum(point, 1 - point) < 1e-6 * event  # no ratio could be formed
     return np.column_stack([np.where(on_edge, np.median(risks, axis=1), point), risks])

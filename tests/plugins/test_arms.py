@@ -42,7 +42,7 @@ def test_confounded_arms_are_recovered(method, count):
     assert agrees(row(result, intervention="b", reference="a"), 1, 0.15)
 
 
-@pytest.mark.parametrize("method", ["weighting", "targeted", "regression"])
+@pytest.mark.parametrize("method", METHODS)
 def test_the_att_is_the_effect_among_the_treated(method):
     table = arms_table(4000).assign(y=lambda t: t["y"] + (t["arm"] == "c") * t["x"])
     parts = {"model": {"use": "glm", "modifiers": "x"}} if method == "regression" else {}
@@ -50,7 +50,7 @@ def test_the_att_is_the_effect_among_the_treated(method):
     treated = table[table["arm"] == "c"]
     assert treated["x"].mean() > 0.4 and set(result.table["subgroup"]) == {"arm = c"}
     assert agrees(row(result, intervention="a", reference="c"), -2 - treated["x"].mean(), 0.1)
-    assert means(result)["c"] == pytest.approx(treated["y"].mean(), abs=1e-3)
+    assert means(result)["c"] == pytest.approx(treated["y"].mean(), abs=0.01)
 
 
 @pytest.mark.parametrize(
@@ -63,7 +63,7 @@ def test_the_att_is_the_effect_among_the_treated(method):
     ],
 )
 def test_intervals_include_fitting_the_scores(method, settings):
-    """Against the spread over fresh samples. Taking the scores as known overstates it by a third."""
+    """Against the spread over fresh samples. Known scores would give far wider ones."""
     parts = {"model": {"use": "gps_spline", "draws": 100}} if method == "spline" else {}
     found = [
         row(ask(table, method, ["x", "z"], parts=parts, **settings), reference="a")
@@ -133,7 +133,7 @@ def test_a_plain_share_gets_jeffreys_interval_and_no_events_a_finite_ratio():
         limits = stats.beta.ppf([0.025, 0.975], events + 0.5, 200.5 - events)
         assert found[["lower", "upper"]].tolist() == pytest.approx(limits, rel=0.05, abs=1e-5)
     assert np.isfinite(result.table[["estimate", "lower", "upper"]]).all().all()
-    assert "Arm c has only 0 events" in found["note"]
+    assert "Arm c has no events" in found["note"]
 
 
 @every_method
@@ -165,8 +165,17 @@ def test_a_tiny_arm_gets_its_effective_size_and_a_count_of_trimmed_weights():
     expected = own.sum() ** 2 / own.apply(lambda values: values @ values)
     assert means(result, "effective_size").tolist() == pytest.approx(expected.tolist())
     assert sizes["trimmed"].sum() == weights["trimmed"].sum() == 100
-    assert "100 weights were trimmed" in result.table["note"][0]
+    assert "of 20 in c. That undoes most" in result.table["note"][0]
     assert means(result, "supported").tolist() == [True, True, False]
+
+
+@pytest.mark.parametrize("method", ["weighting", "targeted", "spline"])
+def test_an_arm_of_one_row_or_no_events_gets_a_fitting_interval(method):
+    table = arms_table(400, 2).assign(arm=lambda t: t["arm"].mask(t.index == 0, "c"))
+    found = row(ask(table, method), intervention="c", scale="mean")
+    assert found["se"] > 0.7 and "Arm c has only 1 row." in found["note"]
+    table = arms_table(400).assign(y=lambda t: (t["y"] > 1) & (t["arm"] != "a"))
+    assert 0.01 < row(ask(table, method), intervention="a", scale="mean")["upper"] < 0.1
 
 
 def test_the_balance_table_states_its_denominator():

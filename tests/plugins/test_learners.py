@@ -3,11 +3,12 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 from scipy.special import softmax
+from sklearn.compose import make_column_transformer
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import exposura as ex
 from exposura_plugins.learners import BalanceBoosting, Regression, SuperLearner
@@ -113,6 +114,9 @@ def test_scikit_learn_estimators_work_as_they_are():
     pipeline = make_pipeline(StandardScaler(), LogisticRegression(C=1e4))
     own = means("glm", regression="glm")
     assert means(pipeline, regression=LinearRegression()) == pytest.approx(own, abs=0.002)
+    columns = make_column_transformer((OneHotEncoder(), ["site"]), remainder="passthrough")
+    pipeline = make_pipeline(columns, LogisticRegression(C=1e4))
+    assert means(pipeline, regression="glm") == pytest.approx(own, abs=0.002)
     named = {"use": "scikit_learn", "estimator": "ExtraTreesClassifier"}
     forest = {"n_estimators": 5, "min_samples_leaf": 30}
     assert means(named | {"settings": forest}, regression="glm") == means(

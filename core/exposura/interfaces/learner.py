@@ -1,6 +1,7 @@
 """Nuisance learners: regressions and propensity scores that estimators need on the way."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Collection
 from typing import ClassVar
 
 import numpy as np
@@ -33,10 +34,12 @@ class NuisanceLearner(Component, ABC):
 
     Attributes:
         overfits: Its propensity scores must come from other folds than the row's own.
+        roles: What it can be used for.
     """
 
     kind = "learner"
     overfits: ClassVar[bool] = True
+    roles: ClassVar[Collection[str]] = ("propensity", "regression")
 
     def check_target(self, classes: int, weighted: bool) -> None:
         """Raise an `InputError` if it cannot learn so many classes (0 for a mean), or weights."""

@@ -2,14 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_args
 
 import attrs
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from ..errors import InputError
+from ..errors import InputError, require_known
+from ..estimates import EffectScale
 from ..imputation import impute
+from ..interfaces import Component
 from ..report import figures
 from ..study import Study
 from .analysis import IMPUTATIONS, Analysis, RunSettings
@@ -17,8 +19,6 @@ from .result import Report, Result, distinct_names
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-MOST_PANELS = 12
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -56,6 +56,7 @@ def compare(
         scale: The one to draw in the forest plot. By default, the first that is no plain mean.
     """
     asked = RunSettings(seed=seed, n_jobs=n_jobs, level=level, imputations=imputations)
+    require_known([scale or "mean"], get_args(EffectScale), "scale")
     named, context = _named(analyses, study), asked.context(progress)
     for name, analysis in named.items():
         try:
@@ -91,8 +92,19 @@ def _named(
     if isinstance(analyses, Mapping):
         return {str(name): analysis for name, analysis in analyses.items()}
     parts = ((a.estimands[0], a.mapping, a.model, a.propensity, a.regression) for a in listed)
-    names = distinct_names(" ".join(part.name for part in own if part) for own in parts)
+    names = distinct_names(" ".join(_words(part) for part in own if part) for own in parts)
     return dict(zip(names, listed, strict=True))
+
+
+def _words(component: Component) -> str:
+    """Its label or name, and the settings that are not their defaults."""
+    changed = [
+        field.name
+        for field in getattr(component, "__attrs_attrs__", ())
+        if isinstance(value := getattr(component, field.name), bool | int | float)
+        and value != field.default
+    ]
+    return getattr(component, "label", None) or " ".join([component.name, *changed])
 
 
 def _labelled(name: str, result: Result) -> pd.DataFrame:
@@ -102,7 +114,7 @@ def _labelled(name: str, result: Result) -> pd.DataFrame:
 
 def _forest_plot(table: pd.DataFrame) -> "Figure":
     several = ["variable"] * (table["variable"].nunique() > 1)
-    groups = list(table.groupby([*several, "intervention", "reference"], sort=False))[:MOST_PANELS]
+    groups = list(table.groupby([*several, "intervention", "reference"], sort=False))
     names = table["label"].where(table["subgroup"] == "", table["label"] + ", " + table["subgroup"])
     title = "The analyses side by side" + " (hollow: outside the data)" * (
         not table["supported"].all()

@@ -80,6 +80,8 @@ def _check_learners(fit: Fit) -> None:
     for role, classes in {"propensity": levels, "regression": 2 * study.binary}.items():
         for learner in (fit.components.get(role), getattr(model, role, None)):
             if isinstance(learner, NuisanceLearner):
+                if role not in learner.roles:
+                    raise InputError(f"The learner {learner.name!r} cannot serve as `{role}`.")
                 learner.check_target(classes, weighted=study.design != "cohort")
 
 

@@ -26,16 +26,13 @@ class RiskFactors(Scenario):
 
     Args:
         prevalence: In the population.
-        cases: Their share of a case-control sample. None samples a cohort.
+        cases: Their share of a case-control sample. 0 samples a cohort.
         linear: Leave out the tanh and the product, so that a logistic regression is right.
         noise: Have so many independent exposures without any effect instead.
     """
 
     prevalence: float = settings.number(0.01, 0, 1)
-    cases: float | None = attrs.field(
-        default=0.5,
-        validator=attrs.validators.optional([attrs.validators.gt(0.0), attrs.validators.lt(1.0)]),
-    )
+    cases: float = settings.number(0.5, 0, 1, or_equal=True)
     linear: bool = settings.flag(False)
     noise: int = settings.count(0, least=0)
 
@@ -75,7 +72,7 @@ class RiskFactors(Scenario):
         return self._study(self._cohort(rows, np.random.default_rng(seed)))
 
     def sample(self, rows: int = 1500, seed: Seed = None) -> Study:
-        if self.cases is None:
+        if not self.cases:
             return self.population(rows, seed)
         rng, cases = np.random.default_rng(seed), round(rows * self.cases)
         table = self._cohort(BATCH, rng)

@@ -62,7 +62,8 @@ class Treatments(Scenario):
     def _people(self, rows: int, rng: np.random.Generator) -> pd.DataFrame:
         if self.overlap:
             arms = rng.choice(3, rows, p=self._shares)
-            people = _confounders(*np.array(OVERLAPS[self.overlap])[arms].T, rng)
+            mean, variance, tilt = np.array(OVERLAPS[self.overlap])[arms].T
+            people = _confounders(mean, variance, tilt, rng)
         else:
             people = _confounders(np.zeros(rows), 1, 0, rng)
             arms = (_leanings(people) + self._offsets + rng.gumbel(size=(rows, 3))).argmax(axis=1)

@@ -1,9 +1,9 @@
 """What the comparisons of arms share: which pairs, for whom, and how they are reported."""
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import attrs
 import numpy as np
@@ -14,8 +14,7 @@ import exposura as ex
 from . import figures
 
 MOST_ARMS = 12
-ALL_ORDERED_PAIRS = 3  # with more ordered levels, only the steps and the two ends are compared
-FEW_EVENTS = 10
+FEW_EVENTS, FEW_ROWS = 10, 30
 
 
 @attrs.frozen(kw_only=True)
@@ -29,7 +28,7 @@ class ArmEffects(ex.Estimand):
         reference: The arm that goes second in its comparisons. By default, earlier levels do.
     """
 
-    exposure_kinds = ("binary", "categorical", "ordered")
+    exposure_kinds: ClassVar[Collection[str]] = ("binary", "categorical", "ordered")
 
     target: Any = None
     reference: Any = None
@@ -54,12 +53,10 @@ class ArmEffects(ex.Estimand):
         return None if self.target is None else study.columns[name].levels.index(self.target)
 
     def pairs(self, study: ex.Study, name: str) -> list[tuple[int, int]]:
-        """The numbers of the levels that are compared."""
+        """The numbers of every two levels, with the steps first if they are ordered."""
         column = study.columns[name]
         arms = list(map(column.levels.index, column.targets))
         pairs = list(itertools.combinations(arms, 2))
-        if column.ordered and len(arms) > ALL_ORDERED_PAIRS and self.reference is None:
-            pairs = [*itertools.pairwise(arms), (arms[0], arms[-1])]
         pairs.sort(key=lambda pair: (pair[1] - pair[0]) * column.ordered)
         return [(a, b) if column.levels[b] == self.reference else (b, a) for a, b in pairs]
 
@@ -75,8 +72,9 @@ class ArmEffects(ex.Estimand):
     ) -> list[ex.Estimate]:
         """From the mean at each level. `lacking` tells of the arms that some could not have had."""
         study, column = fit.study, fit.study.columns[name]
-        words, few = list(map(ex.show, column.levels)), _few_events(study, name)
-        whom = [f"{name} = {ex.show(self.target)}" * (self.target is not None), subgroup]
+        words, few = list(map(ex.show, column.levels)), _small_arms(study, name)
+        aim = self.aim(study, name)
+        whom = ["" if aim is None else f"{name} = {words[aim]}", subgroup]
 
         def about(*arms: int) -> dict[str, Any]:
             own = [told[arm] for told in (lacking, few) for arm in arms if arm in told]
@@ -116,12 +114,14 @@ class ArmEffects(ex.Estimand):
         return ex.Findings(estimates, tables, drawings)
 
 
-def _few_events(study: ex.Study, name: str) -> dict[int, str]:
+def _small_arms(study: ex.Study, name: str) -> dict[int, str]:
     column = study.columns[name]
     arms = column.codes(study.table[name])
-    events = np.bincount(arms, study.outcomes, len(column.levels)) if study.binary else []
+    counts = np.bincount(arms, study.outcomes if study.binary else None, len(column.levels))
+    what, few = ("event", FEW_EVENTS) if study.binary else ("row", FEW_ROWS)
     return {
-        arm: f"Arm {ex.show(column.levels[arm])} has only {count:.0f} event{'s' * (count != 1)}."
-        for arm, count in enumerate(map(float, events))
-        if count < FEW_EVENTS
+        arm: f"Arm {ex.show(column.levels[arm])} has "
+        + (f"only {count} {what}{'s' * (count > 1)}." if count else f"no {what}s.")
+        for arm, count in enumerate(map(int, counts))
+        if count < few
     }

@@ -33,14 +33,14 @@ def effects(table: pd.DataFrame, study: ex.Study) -> "Figure":
     )
     for axes, (scale, rows) in zip(grid, scales, strict=True):
         rows = rows.assign(variable=rows["variable"].map(study.label))
-        ex.figures.intervals(axes, rows, *["variable"] * several, "pair")
+        ex.figures.intervals(axes, rows, *(("variable", "pair") if several else ("pair", None)))
         ex.figures.effect_axis(axes, str(scale))
     if several:
         grid[-1].legend(loc="upper left", bbox_to_anchor=(1, 1))
     return figure
 
 
-def _by_arm(axes: "Axes", rows: pd.DataFrame, values: pd.Series, arms: Any) -> None:
+def _by_arm(axes: "Axes", rows: pd.DataFrame, values: Any, arms: Any) -> None:
     """Each arm's own histogram, as shares of it."""
     edges = np.linspace(values.min() - 0.01, values.max() + 0.01, 41)
     styles = zip(itertools.cycle(ex.figures.COLOURS), itertools.cycle(["-", "--", ":"]), arms)
@@ -63,7 +63,7 @@ def overlap(table: pd.DataFrame, study: ex.Study) -> "Figure":
     for axes, ((name, arm), rows) in zip(grid, groups, strict=True):
         values = logit(rows["chance"].clip(LEAST_SHOWN, 1 - LEAST_SHOWN))
         _by_arm(axes, rows, values, _arms(study, name))
-        ticks = [p for p in CHANCES if values.min() - 0.1 < logit(p) < values.max() + 0.1]
+        ticks: Any = [p for p in CHANCES if values.min() - 0.1 < logit(p) < values.max() + 0.1]
         ticks = (
             ticks[:: 1 + len(ticks) // 6]
             if len(ticks) > 2

@@ -23,9 +23,10 @@ def trim_field() -> Any:
     return ex.settings.number(0.0, 0, 0.5, or_equal=True, converter=_as_trim)
 
 
-def trimmed(values: Array, share: float) -> tuple[Array, Array]:
-    """The limits that trimming sets on each column."""
-    low, high = np.quantile(values, [share, 1 - share], axis=0)
+def trimmed(values: Array, share: float, weights: Array) -> tuple[Array, Array]:
+    """The limits that trimming sets on each column: its percentiles in the population."""
+    options: Any = {"weights": weights, "method": "inverted_cdf"} if np.ptp(weights) else {}
+    low, high = np.quantile(values, [share, 1 - share], axis=0, **options)
     return low, high
 
 

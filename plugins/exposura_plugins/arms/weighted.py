@@ -31,7 +31,7 @@ class WeightedEffects(Weighting):
         aim = self.aim(study, name)
         raw = (1 if aim is None else chances[:, aim]) / chances[inside]
         weights, free = raw.copy(), propensity.arms != aim
-        weights[free] = raw[free].clip(*trimmed(raw[free], self.trim))
+        weights[free] = raw[free].clip(*trimmed(raw[free], self.trim, study.weights[free]))
         shares = inside * (study.weights * weights)[:, None]
         shares /= shares.sum(axis=0)
         means = study.outcomes @ shares

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 import exposura as ex
 from exposura import Array
+from exposura_plugins.learners import BalanceBoosting
 
 from .balance import balance_table, imbalance_note
 from .base import ArmEffects
@@ -34,10 +35,8 @@ class Weighed(NamedTuple):
         return self.propensity.inside * (self.propensity.study.weights * self.weights)[:, None]
 
     def linearised(self) -> ex.Linearised:
-        study = self.propensity.study
-        typical = self.weights @ self.by_arm / self.by_arm.sum(axis=0) ** 2
-        event = typical * study.stratum_weights()[1] if study.binary else None
-        return ex.Linearised(self.means, self.influence, event)
+        sizes = self.by_arm.sum(axis=0) ** 2 / (self.weights @ self.by_arm)
+        return ex.Linearised(self.means, self.influence, sizes)
 
     def sizes(self) -> pd.DataFrame:
         inside, weights = self.propensity.inside, self.by_arm
@@ -58,6 +57,8 @@ class Weighting(ArmEffects):
     def propensity(self, fit: ex.Fit, number: int, name: str, folds: int | None) -> Propensity:
         """A member's scores, which all estimands with as many folds share."""
         study, learner = fit.members[number].study, fit.learner("propensity")
+        if isinstance(learner, BalanceBoosting) and learner.target is None:
+            learner = attrs.evolve(learner, target=self.target)
         count = folds or (5 if learner.overfits else 1)
 
         def learn(context: ex.Context) -> Propensity:
@@ -66,7 +67,9 @@ class Weighting(ArmEffects):
             alone = attrs.evolve(context, n_jobs=1) if len(fit.members) > 1 else context
             return Propensity.of(study, name, learner, own, alone)
 
-        return fit.once(("propensity", name, number), learn, count)
+        return fit.once(
+            ("propensity", name, number), learn, (count, repr(getattr(learner, "target", None)))
+        )
 
     def estimate(self, fit: ex.Fit, context: ex.Context) -> ex.Findings:
         estimates, tables = [], []
@@ -80,8 +83,7 @@ class Weighting(ArmEffects):
                 imbalance_note(
                     tables[-1]["balance"], dict(sizes[["arm", "effective_size"]].values)
                 ),
-                f"{sizes['trimmed'].sum():,.0f} weights were trimmed."
-                * bool(sizes["trimmed"].any()),
+                _trimming_note(sizes),
             )
             lacking = lacking_overlap(each[0].propensity, aim)
             estimates += self.estimates(fit, name, means, lacking, notes, sizes[["effective_size"]])
@@ -105,3 +107,12 @@ class Weighting(ArmEffects):
         weights = overlap[["variable", "row", "arm"]][: len(study)]
         weights = weights.assign(weight=first.weights, trimmed=first.limited)
         return {"arms": sizes, "balance": balances[0], "overlap": overlap, "weights": weights}
+
+
+def _trimming_note(sizes: pd.DataFrame) -> str:
+    some = sizes[sizes["trimmed"] > 0]
+    counts = [f"{arm.trimmed:,.0f} of {arm.rows:,.0f} in {arm.arm}" for arm in some.itertuples()]
+    most = " That undoes most of an arm's adjustment." * bool(
+        (some["trimmed"] > some["rows"] / 2).any()
+    )
+    return f"Weights trimmed: {', '.join(counts)}.{most}" if counts else ""

@@ -55,13 +55,14 @@ class Basis:
     terms: Sequence[Sequence[Margin]]
 
     @classmethod
-    def of(cls, points: Array) -> "Basis":
+    def of(cls, points: Array, small: bool = False) -> "Basis":
+        """A `small` one, to be repeated for each arm, has no pairwise terms."""
         columns = range(points.shape[1])
         if len(columns) in FULL_KNOTS:
             return cls([[Margin.of(points, k, FULL_KNOTS[len(columns)]) for k in columns]])
         coarse = [Margin.of(points, k, PAIRWISE_KNOTS) for k in columns]
         additive = [[Margin.of(points, k, ADDITIVE_KNOTS)] for k in columns]
-        return cls([*additive, *itertools.combinations(coarse, 2)])
+        return cls([*additive, *itertools.combinations([] if small else coarse, 2)])
 
     def matrix(self, points: Array) -> Array:
         def cross(first: Array, second: Array) -> Array:
@@ -75,7 +76,7 @@ class Basis:
         """One for each direction of a full tensor; or else for additive terms and for pairs."""
         from scipy.linalg import block_diag
 
-        each = []
+        each: list[list[Any]] = []
         for term in self.terms:
             own = [margin.penalty() for margin in term]
             own = [penalty / (np.linalg.norm(penalty, 2) + 1e-9) for penalty in own]
@@ -83,7 +84,15 @@ class Basis:
                 [p if k == j else np.eye(len(p)) for k, p in enumerate(own)]
                 for j in range(len(own))
             )
-            each.append([functools.reduce(np.kron, parts) for parts in factors])
+            each.append(
+                [
+                    functools.reduce(lambda a, b: np.kron(a, b).astype(float), parts)
+                    for parts in factors
+                ]
+            )
         if len(each) == 1:
             return each[0]
-        return [block_diag(*(sum(own) * (len(own) == size) for own in each)) for size in (1, 2)]
+        return [
+            block_diag(*(sum(own) * (len(own) == size) for own in each))
+            for size in sorted(set(map(len, each)))
+        ]

@@ -17,7 +17,7 @@ DRAWS, FEWEST_DRAWS = 1000, 200
 
 @attrs.frozen(eq=False)
 class SplineSurface(ex.Surface):
-    """Right only on average, so all of its uncertainty is put in `shifts`, draws x arms."""
+    """Right only on average, so `shifts`, draws x arms, carry the uncertainty of the averages."""
 
     exposure: ex.Column
     propensity: ex.Predictor
@@ -31,11 +31,12 @@ class SplineSurface(ex.Surface):
     def predict(self, rows: pd.DataFrame) -> Array:
         arms = self.exposure.codes(rows[self.exposure.name])
         matrix = self.spline.matrix(self.spline.points(self.propensity.predict(rows)), arms)
-        linear = matrix @ self.coefficients + self.shifts[:, arms]
+        linear = self.coefficients @ matrix.T + self.shifts[:, arms]
         return means_and_slopes(self.centre + (self.spread or 1) * linear, self.spread is None)[0]
 
     def describe(self) -> str:
-        return f"A penalised spline of the scores, with {len(self.coefficients)} coefficients."
+        assumed = " Each arm's odds ratio is taken to be the same at all scores."
+        return "A penalised spline of the scores." + assumed * (not self.spline.varying)
 
 
 @attrs.frozen(kw_only=True)
@@ -69,19 +70,34 @@ class GPSSpline(ex.OutcomeModel):
         learner, name = self.propensity or ex.default("propensity"), study.exposures[0]
         propensity = Propensity.of(study, name, learner, self.folds, context)
         propensity = attrs.evolve(propensity, chances=propensity.fitted.predict(study.table))
-        spline, outcomes = Spline.of(propensity, self.trim), study.outcomes
-        centre, spread = outcomes.mean(), outcomes.std()
-        offset = float(logit(centre)) if study.binary else 0.0
-        outcomes = outcomes if study.binary else (outcomes - centre) / spread
+        spline, (outcomes, centre, spread) = Spline.of(propensity, self.trim), _scaled(propensity)
         matrix = spline.matrix(spline.points(propensity.chances), propensity.arms)
-        penalties = [np.pad(one, (len(spline.scores), 0)) for one in spline.basis.penalties()]
-        fitted = smooth(matrix, outcomes, offset, penalties, study.binary)
-        covariance = shift_covariance(propensity, spline, fitted, outcomes, offset)
-        draws = self.draws or max(DRAWS // context.members, FEWEST_DRAWS)
-        shifts = np.pad(
-            ex.normal_draws(covariance, draws, context.rng("draws")).T, ((1, 0), (0, 0))
-        )
-        link = (offset, None) if study.binary else (centre, spread)
+        offset = centre if study.binary else 0.0
+        fitted = smooth(matrix, outcomes, offset, spline.penalties(), study.binary)
+        averages, covariance = shift_covariance(propensity, spline, fitted, outcomes, offset)
+        count, rng = self.draws or max(DRAWS // context.members, FEWEST_DRAWS), context.rng("draws")
+        shifts, coefficients = np.zeros((1 + count, len(covariance))), fitted.coefficients[None]
+        shifts[1:] = ex.normal_draws(covariance, count, rng).T
+        if spline.varying:  # the curves' errors matter for an ATT; the shifts stand for their means
+            noise = np.std(outcomes - matrix @ fitted.coefficients)
+            errors = noise * rng.normal(size=(1 + count, matrix.shape[1]))
+            errors = errors @ np.linalg.cholesky(fitted.inverse).T
+            errors[0] = 0
+            shifts, coefficients = shifts - errors @ averages.T, coefficients + errors
+        column = study.columns[name]
         return SplineSurface(
-            study.columns[name], propensity.fitted, spline, fitted.coefficients, shifts, *link
+            column, propensity.fitted, spline, coefficients, shifts, centre, spread
         )
+
+
+def _scaled(propensity: Propensity) -> tuple[Array, float, float | None]:
+    """Standardised outcomes, with their centre and spread; or events, with the logit of their mean.
+
+    An arm with no events, or nothing else, gets half of one, as under Jeffreys' prior.
+    """
+    outcomes, arms = propensity.study.outcomes, propensity.arms
+    if not propensity.study.binary:
+        return (outcomes - outcomes.mean()) / outcomes.std(), outcomes.mean(), outcomes.std()
+    rows, events = np.bincount(arms)[arms], np.bincount(arms, outcomes)[arms]
+    outcomes = np.where(events % rows == 0, (events + 0.5) / (rows + 1), outcomes)
+    return outcomes, float(logit(outcomes.mean())), None

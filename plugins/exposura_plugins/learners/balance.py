@@ -40,10 +40,11 @@ class BalanceBoosting(Boosting):
     The measure is the largest absolute standardised difference in means between any two arms.
 
     Args:
-        target: Balance to this arm, for its ATT, instead of to everyone.
+        target: Balance to this arm instead of to everyone. By default, the weighting's own.
     """
 
     name = "balance_boosting"
+    roles = ("propensity",)
     overfits = False  # its balance is that of the rows that it was fitted to
 
     trees: int = ex.settings.count(200)

@@ -110,9 +110,20 @@ def _as_estimator(given: Any) -> Any:
     return known[given]()
 
 
+def _last_step(estimator: Any) -> tuple[str, Any]:
+    """Of a pipeline, with the prefix of its parameters."""
+    name, last = getattr(estimator, "steps", [("", estimator)])[-1]
+    return f"{name}__" * bool(name), last
+
+
 @attrs.frozen(eq=False)
 class _Foreign(Fitted):
     def inputs(self, features: pd.DataFrame) -> pd.DataFrame:
+        from sklearn.compose import ColumnTransformer
+
+        parts = self.estimator.get_params().values()
+        if any(isinstance(part, ColumnTransformer) for part in parts):
+            return features[list(self.encoder.names)]
         return pd.DataFrame(self.encoder.columns(features), dtype=float)
 
     def chances(self, inputs: Any) -> Array:
@@ -125,6 +136,8 @@ class _Foreign(Fitted):
 @attrs.frozen
 class ScikitLearn(Learner):
     """Any scikit-learn estimator, given a table of the numeric columns and indicators of levels.
+
+    A pipeline with a `ColumnTransformer` is given the columns as they are.
 
     Args:
         estimator: The object, which is cloned for each fit, or the name of one of scikit-learn's.
@@ -148,7 +161,7 @@ class ScikitLearn(Learner):
             raise ex.InputError(f"{name} is a classifier, but the outcome is continuous.")
         if (classes > 2 or is_classifier(estimator)) and not hasattr(estimator, "predict_proba"):
             raise ex.InputError(f"{name} has no `predict_proba`, so it gives no probabilities.")
-        if weighted and not has_fit_parameter(estimator, "sample_weight"):
+        if weighted and not has_fit_parameter(_last_step(estimator)[1], "sample_weight"):
             raise ex.InputError(f"{name} takes no `sample_weight`, which this design needs.")
 
     def _fresh(self, seed: int) -> Any:
@@ -162,6 +175,8 @@ class ScikitLearn(Learner):
         self, features: pd.DataFrame, target: pd.Series, weights: Array | None, context: ex.Context
     ) -> ex.Predictor:
         fitted = _Foreign(self._fresh(seed_from(context)), Encoder.of(features), classes_of(target))
-        options = {} if weights is None else {"sample_weight": weights}
+        options = (
+            {} if weights is None else {f"{_last_step(fitted.estimator)[0]}sample_weight": weights}
+        )
         fitted.estimator.fit(fitted.inputs(features), values_of(target), **options)
         return fitted

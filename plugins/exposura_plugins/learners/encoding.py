@@ -37,11 +37,11 @@ class Encoder:
         return cls(tuple(features.columns), numbers, drop)
 
     def columns(self, features: pd.DataFrame) -> dict[str, Array]:
-        columns = {}
+        columns: dict[str, Array] = {}
         for name in self.names:
             if name not in self.numbers:
                 levels = features[name].array
-                codes, names = levels.codes, levels.categories  # type: ignore[attr-defined]
+                codes, names = levels.codes, levels.categories
                 first = max(self.drop, len(names) == 2)
                 columns |= {f"{name}_{names[k]}": codes == k for k in range(first, len(names))}
                 continue
