@@ -178,7 +178,7 @@ def test_unused_gaps_change_nothing_and_used_ones_are_counted():
     table = linear_table()
     pd.testing.assert_frame_equal(run(table.assign(z=np.nan), "glm").table, run(table, "glm").table)
     table.loc[:2, "a"] = np.nan
-    assert "Dropped 3 of 500 rows with missing values (a 3)." in run(table, "glm").notes
+    assert "Imputed, of 500 values each: a 3." in run(table, "glm").notes
 
 
 def test_rows_are_reduced_a_block_at_a_time(monkeypatch):
@@ -190,4 +190,4 @@ def test_rows_are_reduced_a_block_at_a_time(monkeypatch):
     )
     result = run(linear_table(40_000), {"use": "glm", "draws": 50}, ConditionalEffect())
     assert len(result.tables["conditional_effect_rows"]) == 40_000
-    assert max(sizes) <= 1024
+    assert max(sizes) * 51 <= 1 << 19

@@ -13,7 +13,7 @@ from .contrasts import describe_contrast
 from .draws import Array, Draws
 from .errors import InputError
 from .estimates import Estimate
-from .interfaces import Component, NuisanceLearner, OutcomeModel
+from .interfaces import Component, FittedMapping, NuisanceLearner, OutcomeModel
 from .interventions import Intervention
 from .member import Member
 from .study import Study
@@ -37,6 +37,7 @@ class Fit:
         components: The model, propensity, regression and search components that were needed.
         level: Of every interval.
         imputations: How many completed versions of the study the members have among them.
+        mapping: The fitted mapping, of which the members hold versions.
     """
 
     source: Study
@@ -44,6 +45,7 @@ class Fit:
     components: Mapping[str, Component]
     level: float = 0.95
     imputations: int = 1
+    mapping: FittedMapping | None = None
     _context: Context = attrs.Factory(Context)
     _shared: dict[Hashable, Any] = attrs.Factory(dict)
 

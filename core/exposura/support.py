@@ -1,5 +1,8 @@
 """Whether the exposures that an intervention asks for lie within the data."""
 
+import itertools
+import math
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -10,6 +13,7 @@ from .study import Study
 
 MOST_ROWS = 4000
 NEIGHBOURS = 3
+ROWS_PER_CELL = 10  # with fewer, combinations of levels would be empty by chance
 LONELIEST = 0.99
 LEAST_RADIUS = 0.5
 LEAST_SURPRISE = 3.0
@@ -20,18 +24,22 @@ LARGEST_GAP = 0.25  # SDs
 class Support:
     """The joint support of a study's exposures.
 
-    A point is outside it if its combination of levels never occurs; if an exposure is beyond its
-    range or in a wide gap; if an exposure is further from what the others predict than in 99% of
-    the rows; or if the point is further from its nearest rows with the same levels than 99% of the
-    rows are from theirs. The last two use normal scores, and Mahalanobis distances.
+    A point is outside it if its combination of levels never occurs (or, where those are many, that
+    of some pair); if an exposure is beyond its range or in a wide gap; if an exposure is further
+    from what the others predict than in 99% of the rows; or if the point is further from its
+    nearest rows with the same levels than 99% of the rows are from theirs. The last two use normal
+    scores, and Mahalanobis distances.
     """
 
     def __init__(self, study: Study) -> None:
         continuous = [name for name in study.exposures if study.columns[name].kind == "continuous"]
         self._sorted = {name: np.sort(study.table[name].to_numpy()) for name in continuous}
         self._discrete = [name for name in study.exposures if name not in continuous]
-        if self._discrete:
-            self._combinations = pd.MultiIndex.from_frame(study.table[self._discrete]).unique()
+        cells = math.prod(len(study.columns[name].levels) for name in self._discrete)
+        sparse = len(self._discrete) > 2 and cells * ROWS_PER_CELL > len(study)
+        size = 2 if sparse else len(self._discrete)
+        sets = itertools.combinations(self._discrete, size) if size else []
+        self._seen = [pd.MultiIndex.from_frame(study.table[list(s)]).unique() for s in sets]
         self._too_few = len(study) <= NEIGHBOURS + 1
         if not continuous or self._too_few:
             return
@@ -55,9 +63,12 @@ class Support:
 
     def _combination(self, rows: pd.DataFrame) -> NDArray[np.intp]:
         """The number of each row's combination of levels; -1 if it never occurs."""
-        if not self._discrete:
-            return np.zeros(len(rows), np.intp)
-        return self._combinations.get_indexer(pd.MultiIndex.from_frame(rows[self._discrete]))
+        found = [
+            seen.get_indexer(pd.MultiIndex.from_frame(rows[seen.names])) for seen in self._seen
+        ]
+        if len(found) == 1:
+            return found[0]
+        return np.min([np.zeros(len(rows), np.intp), *found], axis=0)
 
     def _place(self, rows: pd.DataFrame) -> NDArray[np.float64]:
         whitened = (self._scores(rows) - self._centre) @ self._whitening

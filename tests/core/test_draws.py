@@ -34,7 +34,7 @@ def test_resampling_noise_does_not_hide_poor_mixing():
 
 
 def test_summary_equals_numpy_and_passes_over_failed_draws():
-    values = np.random.default_rng(0).gamma(2, size=(3, 2, 501))
+    values = np.random.default_rng(0).gamma(2, size=(3, 1, 1001))
     values[1, 0, :7] = np.nan
     summary, flat = ex.Draws(values, values).summary(0.9), values.reshape(3, -1)
     expected = np.nanquantile(flat, [0.05, 0.5, 0.95], axis=1).T

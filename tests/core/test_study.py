@@ -49,7 +49,7 @@ def test_the_event_is_found_and_stated(no, yes, event):
         ({"a": [f"person {k}" for k in range(300)]}, {}, "300 different levels"),
         ({"a": pd.date_range("2020-01-01", periods=300)}, {}, "dates"),
         ({}, {"covariates": "group", "ordered": "group"}, "Text has no order"),
-        ({"a": np.nan}, {}, "Only 0 of 300 rows are complete.*a 300"),
+        ({"a": np.nan}, {}, "'a' is missing in every row"),
         (
             {},
             {"covariates": "group", "ordered": {"group": ["north"]}},

@@ -81,7 +81,7 @@ def test_eighteen_pollutants_converge_on_real_data():
     covariates = ["age_cent", "male", "bmi_cat3", "race_cat", "ln_lbxcot"]
     study = ex.Study(table, "TELOMEAN", exposures, covariates, categorical="race_cat")
     result = ex.Analysis().run(study, seed=1, progress=False)
-    assert result.converged and row(result)["supported"] and study.dropped > 0
+    assert result.converged and row(result)["supported"] and len(result.fit.members) == 10
 
 
 @pytest.mark.parametrize("model", TREE_MODELS)

@@ -1,11 +1,12 @@
 """Exposure mappings: from many measured exposures to the ones that are analysed."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
 from ..context import Context
+from ..estimates import Findings
 from ..study import Study
 from .component import Component
 
@@ -18,6 +19,18 @@ class FittedMapping(ABC):
     def versions(self) -> Sequence["FittedMapping"]:
         """Draws of the mapping, if it is uncertain. The analysis is pooled over them."""
         return [self]
+
+    def labels(self) -> Mapping[str, str]:
+        """Names to show for the new exposures."""
+        return {}
+
+    def describe(self) -> str:
+        """What a reader should know of it."""
+        return ""
+
+    def findings(self, level: float) -> Findings:
+        """Its own tables and figures."""
+        return Findings()
 
 
 class ExposureMapping(Component, ABC):

@@ -161,8 +161,8 @@ class Analysis:
         """Impute the gaps and map the exposures."""
         completed = completed or impute(study, asked.imputations, context.child("impute"))
         fitted = self.mapping and self.mapping.fit(completed[0], context.child("mapping"))
-        members = members_of(completed, fitted.versions() if fitted else ())
-        fit = Fit(study, members, self._components(), asked.level, len(completed), context)
+        members = members_of(completed, fitted)
+        fit = Fit(study, members, self._components(), asked.level, len(completed), fitted, context)
         if self.mapping is not None:
             composition.check_all(fit, self.estimands)
         return fit

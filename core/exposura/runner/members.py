@@ -15,17 +15,16 @@ from ..study import Study
 from . import sampling
 
 
-def members_of(
-    completed: Sequence[Study], mappings: Sequence[FittedMapping] = ()
-) -> tuple[Member, ...]:
+def members_of(completed: Sequence[Study], mapping: FittedMapping | None) -> tuple[Member, ...]:
     """The two share one axis; whichever are fewer are used in turn."""
-    if not mappings:
+    if mapping is None:
         return tuple(Member(study) for study in completed)
-    pairs = (
-        (completed[number % len(completed)], mappings[number % len(mappings)])
-        for number in range(max(len(completed), len(mappings)))
-    )
-    return tuple(Member(study.with_exposures(m.transform(study.table)), m) for study, m in pairs)
+    versions, labels, members = mapping.versions(), mapping.labels(), []
+    for number in range(max(len(completed), len(versions))):
+        study, version = completed[number % len(completed)], versions[number % len(versions)]
+        members.append(Member(study.with_exposures(version.transform(study.table)), version))
+        members[-1].study.labels = {**labels, **study.labels}
+    return tuple(members)
 
 
 def fit_to_part(

@@ -98,6 +98,10 @@ class Result(Report):
         )
         findings = tuple(found.finished(details) for found in answers)
         table, tables, drawings = collect(estimands, findings)
+        if fit.mapping and details:
+            own = fit.mapping.findings(fit.level)
+            tables |= {f"mapping_{name}": own.table(name) for name in own.tables}
+            drawings |= {f"mapping_{name}": drawing for name, drawing in own.figures.items()}
         notes = _notes(fit, context.seed) + (SAMPLE_MORE,) * (not table["converged"].all())
         shown = table, tables, drawings, notes, fit.level, context.seed, fit.study.labels
         return cls(*shown, fit, tuple(estimands), findings, context)
@@ -164,6 +168,8 @@ def _notes(fit: Fit, seed: int) -> tuple[str, ...]:
             if fit.imputations > 1
             else "Gaps were imputed only once, so the intervals are too narrow."
         )
+    if fit.mapping and (words := fit.mapping.describe()):
+        notes.append(words)
     for role in ("propensity", "regression"):
         if learner := getattr(fit.components.get("model"), role, None) or fit.components.get(role):
             notes.append(f"The {role} learner is {learner.name}.")

@@ -1,5 +1,6 @@
 """Simulated studies with known truths, and how well an analysis recovers them."""
 
+from .diet import DietaryPatterns, OrderedLevels
 from .evaluation import Evaluation, evaluate
 from .gaps import WithGaps
 from .mixture import Mixture
@@ -9,8 +10,10 @@ from .scenario import Scenario
 from .treatments import Treatments
 
 __all__ = [
+    "DietaryPatterns",
     "Evaluation",
     "Mixture",
+    "OrderedLevels",
     "RiskFactors",
     "Scenario",
     "Treatments",

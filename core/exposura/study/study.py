@@ -1,6 +1,7 @@
 """A table whose columns have roles."""
 
 import copy
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -18,6 +19,7 @@ from .design import case_weights, design_of
 from .outcome import event_of
 from .percentiles import Percentiles
 
+MAPPED = re.compile(r"factor_\d+")  # may be labelled before a mapping has made it
 MOST_REPEATS = 100
 ROWS_PER_FEATURE = 20
 
@@ -74,7 +76,8 @@ class Study:
         self.labels = dict(labels or {})
         categorical, continuous = as_names(categorical), as_names(continuous)
         orders = ordered if isinstance(ordered, Mapping) else dict.fromkeys(as_names(ordered), ())
-        check_roles(table, self, [*categorical, *continuous, *orders, *self.labels])
+        labelled = [name for name in self.labels if not MAPPED.fullmatch(str(name))]
+        check_roles(table, self, [*categorical, *continuous, *orders, *labelled])
         asked = gaps.choose_methods(used := table[[outcome, *self.predictors]], missing)
         self._source = table.copy(deep=False), {"categorical": categorical, "ordered": orders}
         kept, notes = gaps.usable_rows(used, asked)

@@ -1,6 +1,5 @@
 """The `level_effects` estimand."""
 
-from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
@@ -11,6 +10,7 @@ from numpy.typing import NDArray
 
 import exposura as ex
 from exposura import Array
+from exposura_plugins.effects import held
 from exposura_plugins.learners import Regression
 
 from .base import ArmEffects
@@ -61,11 +61,8 @@ class LevelEffects(ArmEffects):
             )
 
     def _held(self, study: ex.Study, name: str) -> ex.Intervention:
-        others = self.others
-        if not isinstance(others, Mapping):
-            others = {} if others is None else dict.fromkeys(study.exposures, others)
-        held = {other: level for other, level in others.items() if other != name}
-        return ex.Set(held) if held else ex.Observed()
+        levels = held(self.others, study, name)
+        return ex.Set(levels) if levels else ex.Observed()
 
     def _means(self, study: ex.Study, name: str, member: ex.Member, rows: pd.DataFrame) -> Array:
         """Levels x draws x rows. A level that no one can be given stays as observed."""
@@ -89,8 +86,8 @@ class LevelEffects(ArmEffects):
         )
         scores = fit.once(("overlap", name), partial(Propensity.of, study, name, OVERLAP, 1))
         levels, kept = len(study.columns[name].levels), np.ones(len(study), bool)
-        tables, held = {"overlap": overlap_table(scores)}, self._held(study, name)
-        notes = [] if held == ex.Observed() else [f"With {held.describe(study)}."]
+        tables, rest = {"overlap": overlap_table(scores)}, self._held(study, name)
+        notes = [] if rest == ex.Observed() else [f"With {rest.describe(study)}."]
         if self.discard:
             spreads = fit.per_row(values, context, quantities=levels)["se"].to_numpy()
             kept = within_support(spreads.reshape(levels, -1).T, scores.arms)

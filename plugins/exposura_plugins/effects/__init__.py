@@ -2,10 +2,17 @@
 
 import exposura as ex
 
-from .average import AverageEffect, Contrast
+from .average import QUARTILES, AverageEffect, Contrast
 from .conditional import ConditionalEffect
+from .steps import held
 
-__all__ = ["AverageEffect", "ConditionalEffect", "Contrast"]
+__all__ = [
+    "AverageEffect",
+    "ConditionalEffect",
+    "Contrast",
+    "QUARTILES",
+    "held",
+]
 
 
 @ex.hookimpl

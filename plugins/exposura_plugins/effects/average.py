@@ -9,17 +9,15 @@ from numpy.typing import NDArray
 
 import exposura as ex
 
+QUARTILES = ex.Quantile(0.75), ex.Quantile(0.25)
+
 
 @attrs.frozen
 class Contrast(ex.Estimand):
     """A base for estimands that compare an intervention with a reference."""
 
-    intervention: ex.Intervention = attrs.field(
-        default=ex.Quantile(0.75), converter=ex.as_intervention
-    )
-    reference: ex.Intervention = attrs.field(
-        default=ex.Quantile(0.25), converter=ex.as_intervention
-    )
+    intervention: ex.Intervention = attrs.field(default=QUARTILES[0], converter=ex.as_intervention)
+    reference: ex.Intervention = attrs.field(default=QUARTILES[1], converter=ex.as_intervention)
 
     def check(self, study: ex.Study) -> None:
         self.sides(study.table, study)

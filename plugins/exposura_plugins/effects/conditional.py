@@ -1,5 +1,7 @@
 """The `conditional_effect` estimand."""
 
+from functools import partial
+from itertools import chain
 from typing import Any
 
 import attrs
@@ -9,7 +11,9 @@ from numpy.typing import NDArray
 
 import exposura as ex
 
-from .average import Contrast
+from . import figures
+from .average import QUARTILES, Contrast
+from .steps import steps_of
 from .subgroups import pairs, subgroups
 
 
@@ -24,6 +28,9 @@ class ConditionalEffect(Contrast):
         bins: How many subgroups a continuous covariate gives.
         rows: New rows to fill that table with, in place of the study's. They need the covariates,
             and those exposures that the interventions do not fix.
+        steps: In place of one contrast, each level against the one before, for these exposures;
+            true for all.
+        others: With `steps`, hold the other exposures at this level, or at a level for each.
     """
 
     name = "conditional_effect"
@@ -39,8 +46,26 @@ class ConditionalEffect(Contrast):
         validator=attrs.validators.optional(attrs.validators.instance_of(pd.DataFrame)),
     )
 
+    steps: Any = attrs.field(default=False, kw_only=True)
+    others: Any = attrs.field(default=None, kw_only=True)
+
+    def _steps(self, study: ex.Study) -> list[tuple["ConditionalEffect", dict[str, str]]]:
+        """The single contrasts that are asked for, and the words that name each."""
+        if self.steps is False:
+            return [(self, {})]
+        names = study.exposures if self.steps is True else ex.settings.as_names(self.steps)
+        return [
+            (attrs.evolve(self, intervention=high, reference=low, steps=False, others=None), words)
+            for high, low, words in steps_of(study, names, self.others)
+        ]
+
     def check(self, study: ex.Study) -> None:
-        self.sides(study.table, study)
+        if self.steps is False and self.others is not None:
+            raise ex.InputError("`others` goes with `steps`. A contrast holds exposures by `set`.")
+        if self.steps is not False and (self.intervention, self.reference) != QUARTILES:
+            raise ex.InputError("Give either `steps`, or `intervention` and `reference`.")
+        for one, _ in self._steps(study):
+            one.sides(study.table, study)
         ex.require_known(self.by, study.covariates, "covariate in `by`:")
 
     def check_model(self, model: ex.OutcomeModel, study: ex.Study) -> None:
@@ -54,6 +79,27 @@ class ConditionalEffect(Contrast):
         self._new_rows(study)
 
     def estimate(self, fit: ex.Fit, context: ex.Context) -> ex.Findings:
+        steps = self._steps(fit.study)
+        estimates = [
+            attrs.evolve(found, **words)  # type: ignore[arg-type]
+            for one, words in steps
+            for found in one._averages(fit, context)
+        ]
+
+        def rows() -> pd.DataFrame:
+            parts = (one._per_row(fit, context).assign(**words) for one, words in steps)
+            return pd.concat(parts, ignore_index=True)
+
+        if not self.by and self.steps is False:
+            return ex.Findings(estimates, {"rows": rows})
+        table = pd.DataFrame([one.row() for one in estimates if one.scale == estimates[0].scale])
+        table = table[table["subgroup"].isin(chain(*self._divisions(fit, fit.study.table)))]
+        tables: dict[str, Any] = {"rows": rows, "subgroups": table.reset_index(drop=True)}
+        return ex.Findings(
+            estimates, tables, {"subgroups": partial(figures.subgroups, study=fit.study)}
+        )
+
+    def _averages(self, fit: ex.Fit, context: ex.Context) -> list[ex.Estimate]:
         divisions = self._divisions(fit, fit.study.table)
         masks = {label: mask for division in divisions for label, mask in division.items()}
 
@@ -77,7 +123,7 @@ class ConditionalEffect(Contrast):
                 both = labels[later], labels[earlier]
                 about = min((about_each[label] for label in both), key=lambda a: a["supported"])
                 estimates += self._compare(fit, averages, *both, about)
-        return ex.Findings(estimates, {"rows": lambda: self._per_row(fit, context)})
+        return estimates
 
     def _divisions(self, fit: ex.Fit, rows: pd.DataFrame) -> list[dict[str, NDArray[np.bool_]]]:
         everyone = {"": np.ones(len(rows), bool)}
@@ -107,7 +153,7 @@ class ConditionalEffect(Contrast):
             return None
         absent = [name for name in study.exposures if name not in self.rows.columns]
         if absent:
-            sides = self.sides(study.table, study)
+            sides = [s for one, _ in self._steps(study) for s in one.sides(study.table, study)]
             absent = [name for name in absent if all(side[name].nunique() == 1 for side in sides)]
         return study.conform(self.rows.assign(**{name: study.typical(name) for name in absent}))
 

@@ -18,6 +18,7 @@ from .kernels.prediction import Reader, Request, add_terms
 from .model import ForestModel
 from .products import ForestProducts
 from .sampler import Sampler
+from .terms import Term
 
 BLOCK_ROWS = 1024  # a tree's leaves then fit the first-level cache
 
@@ -56,13 +57,17 @@ class ForestSurface(ex.Surface):
         sampler, stored = self.sampler.moved_to(study, context).start(context)
         return attrs.evolve(self, sampler=sampler, stored=stored)
 
+    def widen(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """The rows with any further columns that the model derives for its terms."""
+        return rows
+
     def predict(self, rows: pd.DataFrame) -> Doubles:
         values = self.linear_predictor(rows)
         return ndtr(values, out=values) if self.sampler.outcome.probit else values
 
     def linear_predictor(self, rows: pd.DataFrame) -> Doubles:
         """Draws x rows of the mean before any link."""
-        values = self._sum_of_trees(rows)
+        values = self._sum_of_trees(self.widen(rows))
         values += self.sampler.centre
         return values
 
@@ -70,9 +75,11 @@ class ForestSurface(ex.Surface):
         """Without a link, the trees that see no difference between the two tables cancel."""
         if self.sampler.outcome.probit:
             return self.predict(rows) - self.predict(reference)
+        rows, reference = self.widen(rows), self.widen(reference)
         changed = {name for name in rows.columns if not rows[name].equals(reference[name])}
-        values = self._sum_of_trees(rows, changed)
-        values -= self._sum_of_trees(reference, changed)
+        moved = [_differs(term, rows, reference, changed) for term in self.sampler.encoding.terms]
+        values = self._sum_of_trees(rows, changed, moved)
+        values -= self._sum_of_trees(reference, changed, moved)
         return values
 
     def products(self, exposures: Collection[str]) -> ex.Products | None:
@@ -80,10 +87,12 @@ class ForestSurface(ex.Surface):
             return None
         return ForestProducts(self.sampler, self._reader(), exposures)
 
-    def _sum_of_trees(self, rows: pd.DataFrame, using: Collection[str] | None = None) -> Doubles:
-        """Draws x rows in the outcome's units: all trees, or those that may use some columns."""
+    def _sum_of_trees(
+        self, rows: pd.DataFrame, using: Collection[str] = (), whole: list[bool] | None = None
+    ) -> Doubles:
+        """Draws x rows in the outcome's units: all trees, or `whole` terms and others `using`."""
         values, reader = np.empty((len(self.stored.noise), len(rows))), self._reader()
-        request = self._request(rows, using)
+        request = self._request(rows, using, whole)
         for block, inputs in self._blocks(rows):
             wide = layout.new_scratch(inputs)
             out = layout.padded(len(values), inputs.rows, np.float32)
@@ -94,13 +103,14 @@ class ForestSurface(ex.Surface):
             )
         return values
 
-    def _request(self, rows: pd.DataFrame, using: Collection[str] | None) -> Request:
+    def _request(
+        self, rows: pd.DataFrame, using: Collection[str], whole: list[bool] | None
+    ) -> Request:
         terms, names = self.sampler.encoding.terms, self.sampler.encoding.rulers
         level = {name for name in names if len(rows) and np.ptp(numbers(rows[name])) == 0}
-        whole = [using is None or t.multiplier or t.wave and t.wave.column in using for t in terms]
         return Request(
-            whole=np.array(list(map(bool, whole))),
-            columns=np.array([name in (using or ()) for name in names], bool),
+            whole=np.array(whole or [True] * len(terms)),
+            columns=np.array([name in using for name in names], bool),
             level=np.array([level.issuperset(term.columns) for term in terms]),
         )
 
@@ -117,3 +127,10 @@ class ForestSurface(ex.Surface):
         for start in range(0, len(rows), BLOCK_ROWS):
             block = slice(start, start + BLOCK_ROWS)
             yield block, self.sampler.encoding.encode(rows.iloc[block])
+
+
+def _differs(term: Term, rows: pd.DataFrame, other: pd.DataFrame, changed: Collection[str]) -> bool:
+    """Whether what multiplies a term's trees is not the same in the two tables."""
+    if term.multiplier and not np.array_equal(term.multiplier(rows), term.multiplier(other)):
+        return True
+    return term.wave is not None and term.wave.column in changed

@@ -93,6 +93,6 @@ class Basis:
         if len(each) == 1:
             return each[0]
         return [
-            block_diag(*(sum(own) * (len(own) == size) for own in each))
+            block_diag(*(np.sum(own, axis=0) * (len(own) == size) for own in each))
             for size in sorted(set(map(len, each)))
         ]

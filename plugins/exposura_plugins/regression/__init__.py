@@ -1,12 +1,13 @@
-"""Linear and logistic regression."""
+"""Regression: plain, or with a horseshoe prior."""
 
 import exposura as ex
 
 from .glm import GLM
+from .horseshoe import Horseshoe
 
-__all__ = ["GLM"]
+__all__ = ["GLM", "Horseshoe"]
 
 
 @ex.hookimpl
 def exposura_components() -> list[type[ex.OutcomeModel]]:
-    return [GLM]
+    return [GLM, Horseshoe]

@@ -13,6 +13,7 @@ import pandas as pd
 import exposura as ex
 from exposura import Array
 from exposura_plugins.attribution import AgainstProfile
+from exposura_plugins.effects import QUARTILES
 
 from . import figures
 from .plays import Plays
@@ -55,7 +56,7 @@ class Shapley(AgainstProfile):
         """None for an attributable fraction."""
         if study.binary and self.intervention is None and self.reference is None:
             return None
-        return self.intervention or ex.Quantile(0.75), self.reference or ex.Quantile(0.25)
+        return self.intervention or QUARTILES[0], self.reference or QUARTILES[1]
 
     def _players(self, study: ex.Study) -> dict[str, tuple[str, ...]]:
         grouped = set(itertools.chain(*self.groups.values()))

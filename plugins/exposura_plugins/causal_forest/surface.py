@@ -1,0 +1,26 @@
+"""A fitted causal forest."""
+
+from collections.abc import Mapping
+
+import attrs
+import pandas as pd
+
+import exposura as ex
+from exposura_plugins.forest.surface import ForestSurface
+
+
+def with_scores(rows: pd.DataFrame, scores: Mapping[str, ex.Predictor]) -> pd.DataFrame:
+    """The rows, with their chances of being above each level of each exposure."""
+    columns = {}
+    for name, predictor in scores.items():
+        above = 1 - predictor.predict(rows).cumsum(axis=1)[:, :-1]
+        columns |= {f"P({name} > level {k + 1})": chance for k, chance in enumerate(above.T)}
+    return pd.concat([rows, pd.DataFrame(columns, rows.index)], axis=1)
+
+
+@attrs.frozen(eq=False)
+class CausalSurface(ForestSurface):
+    scores: Mapping[str, ex.Predictor]
+
+    def widen(self, rows: pd.DataFrame) -> pd.DataFrame:
+        return with_scores(rows, self.scores)
