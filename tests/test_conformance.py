@@ -9,6 +9,8 @@ from exposura.testing import check_component, parametrize_with_checks
 from helpers import TREE_MODELS, quick
 
 SETTINGS = {
+    "causal_forest": {"propensity": "glm"},
+    "factors": {"versions": 1},
     "gps_spline": {"propensity": "glm"},
     "scikit_learn": {"estimator": "LogisticRegression"},
     "random_forest": {"trees": 30},
@@ -19,7 +21,11 @@ def built_in():
     for kind, entries in registry.installed().entries.items():
         for name, entry in entries.items():
             if entry.plugin.startswith("exposura:"):
-                short = quick(name, warmup=100, draws=20, thin=1) if name in TREE_MODELS else {}
+                short = (
+                    quick(name, warmup=100, draws=20, thin=1)
+                    if name in (*TREE_MODELS, "causal_forest")
+                    else {}
+                )
                 yield registry.build(kind, {"use": name, **short, **SETTINGS.get(name, {})})
 
 

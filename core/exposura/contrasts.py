@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from .draws import Draws
 from .errors import listing
 from .estimates import EffectScale
-from .interventions import Intervention, Observed
+from .interventions import Intervention, Observed, Set
 from .study import Study
 from .support import Support, spread_over
 
@@ -60,6 +60,8 @@ def describe_contrast(
     supported = not notes
     if intervention and reference:
         named = moving or intervention.names(study) | reference.names(study)
+        if isinstance(intervention, Set) and isinstance(reference, Set) and not moving:
+            named = ()  # equal values were the user's own choice
         first, second = changed.values()
         if still := [n for n in study.exposures if n in named and first[n].equals(second[n])]:
             notes.append(f"The contrast does not move {listing(still)}.")

@@ -123,6 +123,7 @@ class Fit:
         everyone = np.ones((1, len(self.study)), bool) if groups is None else groups
         within = {m: everyone(m) if callable(everyone) else everyone for m in self.members}
         wanted = {m: np.flatnonzero(within[m].any(axis=0) * m.fixed_weights) for m in self.members}
+        wanted = {m: rows if len(rows) else np.arange(1) for m, rows in wanted.items()}
         tasks = [
             (member, rows[block])
             for member, rows in wanted.items()

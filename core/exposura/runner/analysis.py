@@ -16,6 +16,7 @@ from ..interfaces import (
     Component,
     Estimand,
     ExposureMapping,
+    FittedMapping,
     NuisanceLearner,
     OutcomeModel,
     SearchStrategy,
@@ -134,12 +135,15 @@ class Analysis:
             composition.check(self.mapping, filled)
 
     def _repeat(self, study: Study, by: str, asked: RunSettings, context: Context) -> Repeated:
-        """Every level is checked before the first is fitted."""
-        parts, fits, results = study.split(by), {}, {}
+        """Every level is checked before the first is fitted. They share one mapping."""
+        parts, fits, results, shared = study.split(by), {}, {}, None
+        if self.mapping is not None:
+            self.check(study)
+            shared = self._map(impute(study, 1, context.child("impute"))[0], context)
         for value, part in parts.items():
             try:
                 self.check(part)
-                fits[value] = self._prepare(part, asked, context.child(str(value)))
+                fits[value] = self._prepare(part, asked, context.child(str(value)), (), shared)
             except InputError as error:
                 raise InputError(
                     " ".join([f"Where {by} = {value}: {error}", *part.notes])
@@ -155,12 +159,20 @@ class Analysis:
         chosen = {role: one for role, one in given.items() if one is not None}
         return composition.with_defaults(chosen, self.estimands)
 
+    def _map(self, completed: Study, context: Context) -> FittedMapping | None:
+        return self.mapping and self.mapping.fit(completed, context.child("mapping"))
+
     def _prepare(
-        self, study: Study, asked: RunSettings, context: Context, completed: Sequence[Study] = ()
+        self,
+        study: Study,
+        asked: RunSettings,
+        context: Context,
+        completed: Sequence[Study] = (),
+        fitted: FittedMapping | None = None,
     ) -> Fit:
-        """Impute the gaps and map the exposures."""
+        """Impute the gaps and map the exposures, unless that has been done."""
         completed = completed or impute(study, asked.imputations, context.child("impute"))
-        fitted = self.mapping and self.mapping.fit(completed[0], context.child("mapping"))
+        fitted = fitted or self._map(completed[0], context)
         members = members_of(completed, fitted)
         fit = Fit(study, members, self._components(), asked.level, len(completed), fitted, context)
         if self.mapping is not None:

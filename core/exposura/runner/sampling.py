@@ -19,6 +19,7 @@ from ..member import Member
 from ..resampling import BayesianBootstrap, Restricted, Weights, by_design, replicate
 
 LEAST_GROWTH, MOST_GROWTH = 1.2, 2.0
+GLIMPSED_ROWS = 500
 STAND_IN = "average_effect"
 
 Value = TypeVar("Value")
@@ -80,13 +81,32 @@ def converge(
     if "model" not in fit.components or fit.members[0].surface.chains is None:
         return fit, {}
     steering, extensions = _steering(fit, estimands), itertools.count()
-    while True:
+
+    def look(fit: Fit) -> tuple[dict[int, Findings], list[Estimate]]:
         findings = {k: answer(estimand, fit, context) for k, estimand in steering.items()}
         waiting = [found for found in findings.values() if not found.final]
-        lagging = [e for found in waiting for e in found.estimates if not e.converged]
+        return findings, [e for found in waiting for e in found.estimates if not e.converged]
+
+    while True:
+        glimpsed = look(_glimpse(fit))[1] if len(fit.study) > 4 * GLIMPSED_ROWS else []
+        short = [one for one in glimpsed if one.ess < MIN_ESS]
+        if short and (longer := _extend(fit, short, context.child(next(extensions)))):
+            fit = longer
+            continue
+        findings, lagging = look(fit)
         if not lagging or not (longer := _extend(fit, lagging, context.child(next(extensions)))):
             return fit, findings
         fit = longer
+
+
+def _glimpse(fit: Fit) -> Fit:
+    """The fit with averages over a few rows, which show slow mixing at a fraction of the cost."""
+    members = []
+    for member in fit.members:
+        rows, counted = np.flatnonzero(member.fixed_weights), np.zeros(len(member.study), bool)
+        counted[np.random.default_rng(0).permutation(rows)[:GLIMPSED_ROWS]] = True
+        members.append(attrs.evolve(member, counted=counted))
+    return attrs.evolve(fit, members=tuple(members))
 
 
 def _steering(fit: Fit, estimands: Sequence[Estimand]) -> dict[int, Estimand]:

@@ -9,12 +9,22 @@ from ..context import Context
 from ..errors import InputError
 from ..interfaces import ExposureMapping, NuisanceLearner, SearchStrategy
 from ..regions import Cut, Region
+from ..study import Study
 from .components import Check, leaving_alone, require
 from .examples import example_study, studies_for
 
 
+def _with_more_exposures(study: Study) -> Study:
+    """Three noisy copies of the first, as a mapping may need something to combine."""
+    table, rng = study.table[list(study.exposures)], np.random.default_rng(0)
+    if not study.columns["dose"].numeric:
+        return study
+    copies = {f"dose_{k}": rng.normal(table["dose"], 0.5) for k in range(3)}
+    return study.with_exposures(table.assign(**copies))
+
+
 def maps_rows_one_by_one(mapping: ExposureMapping) -> None:
-    for study in studies_for(mapping):
+    for study in map(_with_more_exposures, studies_for(mapping)):
         with leaving_alone(study):
             fitted = mapping.fit(study, Context())
             whole = fitted.transform(study.table)

@@ -104,8 +104,21 @@ class LevelEffects(ArmEffects):
             return (kept & (aim is None or arms == aim))[None]
 
         means = fit.average(values, context, whom, levels)[0]
-        lacking, subgroup = lacking_overlap(scores, aim, kept), "not discarded" * (not kept.all())
+        lacking = lacking_overlap(scores, aim, kept) | _never_together(fit, name, rest)
+        subgroup = "not discarded" * (not kept.all())
         return self.estimates(fit, name, means, lacking, tuple(notes), subgroup=subgroup), tables
+
+
+def _never_together(fit: ex.Fit, name: str, rest: ex.Intervention) -> dict[int, str]:
+    """The arms that lie outside the data when the other exposures are held."""
+    column = fit.study.columns[name]
+    return {
+        column.levels.index(
+            arm
+        ): f"With {name} = {ex.show(arm)}, these levels are outside the data."
+        for arm in (() if rest == ex.Observed() else column.targets)
+        if not fit.describe(rest & ex.Set({name: arm}))["supported"]
+    }
 
 
 def within_support(spreads: Array, arms: NDArray[np.intp]) -> NDArray[np.bool_]:

@@ -16,18 +16,19 @@ if TYPE_CHECKING:
 
 BANDWIDTH = 0.7
 # A step's constant part has a term of its own, so that it is not shrunk together with the rest.
-CONSTANT_SCALE = 0.2
+CONSTANT_SCALE = 0.1
 
 
 @attrs.frozen
 class Step:
-    """1 at a level or above, and else 0."""
+    """1 at a level or above and else 0, less `centre`."""
 
     column: ex.Column
     level: int
+    centre: float = 0.0
 
     def __call__(self, rows: pd.DataFrame) -> Array:
-        return (self.column.codes(rows[self.column.name]) >= self.level).astype(float)
+        return (self.column.codes(rows[self.column.name]) >= self.level) - self.centre
 
 
 @attrs.frozen(kw_only=True)
@@ -39,7 +40,8 @@ class CausalForest(ForestModel):
             with the other exposures.
         focus: Give steps to this exposure alone, and treat the others as covariates.
         propensity: The learner of the scores. By default, the analysis' own.
-        baseline_trees, step_trees: The sizes of the forests.
+        baseline_trees, step_trees: The sizes of the forests. A step has 20 by default, or 10 if
+            several exposures have steps.
         step_scale: The prior median of a step forest's SD, in SDs of the outcome or on the probit
             scale. Each step learns its own.
         step_power: A node of a step's tree at depth d splits with chance 0.95 (1 + d)^-power.
@@ -54,7 +56,7 @@ class CausalForest(ForestModel):
     focus: str | None = ex.settings.text()
     propensity: ex.NuisanceLearner | None = ex.component_field("learner")
     baseline_trees: int = ex.settings.count(60)
-    step_trees: int = ex.settings.count(20)
+    step_trees: int | None = ex.settings.count(None)
     step_scale: float = ex.settings.number(1.0)
     step_power: float = ex.settings.number(1.0, or_equal=True)
     soft: bool = ex.settings.flag(True)
@@ -77,12 +79,16 @@ class CausalForest(ForestModel):
             list(others), self.baseline_trees, soft=self.soft, scale=1.0, learn_scale=True
         )
         terms = [baseline := attrs.evolve(baseline, bandwidth=BANDWIDTH)]
+        trees = self.step_trees or (20 if len(self._stepped(study)) == 1 else 10)
         for name in self._stepped(study):
             varying = [*self.effect_modifiers(study), *(n for n in study.exposures if n != name)]
-            sizes = {"trees": self.step_trees, "scale": self.step_scale, "power": self.step_power}
+            sizes = {"trees": trees, "scale": self.step_scale, "power": self.step_power}
             for level in range(1, len(study.columns[name].levels)):
                 step = Step(study.columns[name], level)
-                terms.append(Term((), 1, multiplier=step, scale=CONSTANT_SCALE, learn_scale=True))
+                centred = attrs.evolve(step, centre=step(study.table).mean())  # it mixes better
+                terms.append(
+                    Term((), 1, multiplier=centred, scale=CONSTANT_SCALE, learn_scale=True)
+                )
                 if varying:
                     terms.append(attrs.evolve(baseline, columns=varying, multiplier=step, **sizes))  # type: ignore[arg-type]
         return terms

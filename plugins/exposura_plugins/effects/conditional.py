@@ -13,7 +13,7 @@ import exposura as ex
 
 from . import figures
 from .average import QUARTILES, Contrast
-from .steps import steps_of
+from .steps import held, steps_of
 from .subgroups import pairs, subgroups
 
 
@@ -60,6 +60,8 @@ class ConditionalEffect(Contrast):
         ]
 
     def check(self, study: ex.Study) -> None:
+        if not self._steps(study):
+            raise ex.InputError("`steps` names no exposure.")
         if self.steps is False and self.others is not None:
             raise ex.InputError("`others` goes with `steps`. A contrast holds exposures by `set`.")
         if self.steps is not False and (self.intervention, self.reference) != QUARTILES:
@@ -75,13 +77,13 @@ class ConditionalEffect(Contrast):
                 "so it cannot compare those subgroups. List them in its `modifiers`."
             )
 
-    def check_source(self, study: ex.Study) -> None:
-        self._new_rows(study)
+    def check_source(self, source: ex.Study, study: ex.Study) -> None:
+        self._new_rows(source, study)
 
     def estimate(self, fit: ex.Fit, context: ex.Context) -> ex.Findings:
         steps = self._steps(fit.study)
         estimates = [
-            attrs.evolve(found, **words)  # type: ignore[arg-type]
+            _named(found, words, self._held_note(fit.study, words))
             for one, words in steps
             for found in one._averages(fit, context)
         ]
@@ -98,6 +100,10 @@ class ConditionalEffect(Contrast):
         return ex.Findings(
             estimates, tables, {"subgroups": partial(figures.subgroups, study=fit.study)}
         )
+
+    def _held_note(self, study: ex.Study, words: dict[str, str]) -> str:
+        rest = held(self.others, study, words["variable"]) if words else {}
+        return f"With {ex.Set(rest).describe(study)}." if rest else ""
 
     def _averages(self, fit: ex.Fit, context: ex.Context) -> list[ex.Estimate]:
         divisions = self._divisions(fit, fit.study.table)
@@ -147,21 +153,21 @@ class ConditionalEffect(Contrast):
             for scale, draws in compared.items()
         ]
 
-    def _new_rows(self, study: ex.Study) -> pd.DataFrame | None:
-        """The rows given, with stand-ins for absent exposures that both interventions overwrite."""
+    def _new_rows(self, source: ex.Study, study: ex.Study) -> pd.DataFrame | None:
+        """The rows given, with stand-ins for absent exposures that all interventions overwrite."""
         if self.rows is None:
             return None
-        absent = [name for name in study.exposures if name not in self.rows.columns]
-        if absent:
-            sides = [s for one, _ in self._steps(study) for s in one.sides(study.table, study)]
-            absent = [name for name in absent if all(side[name].nunique() == 1 for side in sides)]
-        return study.conform(self.rows.assign(**{name: study.typical(name) for name in absent}))
+        sides = [side for one, _ in self._steps(study) for side in one.sides(study.table, study)]
+        fixed = [n for n in study.exposures if all(side[n].nunique() == 1 for side in sides)]
+        spare = source.exposures if len(fixed) == len(study.exposures) else fixed
+        absent = [name for name in source.exposures if name in spare and name not in self.rows]
+        return source.conform(self.rows.assign(**{name: source.typical(name) for name in absent}))
 
     def _per_row(self, fit: ex.Fit, context: ex.Context) -> pd.DataFrame:
         def effects(member: ex.Member, rows: pd.DataFrame) -> NDArray[np.float64]:
             return np.stack(list(self.scales(fit, self.values(fit, member, rows)).values()))
 
-        rows, scales = self._new_rows(fit.source), list(self.scales(fit, np.ones(2)))
+        rows, scales = self._new_rows(fit.source, fit.study), list(self.scales(fit, np.ones(2)))
         table = fit.per_row(effects, context, rows)
         table.insert(1, "scale", np.repeat(scales, len(table) // len(scales)))
         rows = fit.study.table if rows is None else fit.prepare(fit.members[0], rows)
@@ -170,3 +176,7 @@ class ConditionalEffect(Contrast):
             if action != ex.Observed() or self.rows is not None:
                 inside &= fit.support.contains(action.apply(rows, fit.study))
         return table.assign(supported=np.tile(inside, len(scales)))
+
+
+def _named(found: ex.Estimate, words: dict[str, Any], note: str) -> ex.Estimate:
+    return attrs.evolve(found, **words, note=f"{found.note} {note}".strip())

@@ -23,6 +23,12 @@ def score_weights(loadings: Array, noise: Array) -> tuple[Array, Array]:
     return scaled @ covariance, covariance
 
 
+def misfit(correlations: Array, loadings: Array, noise: Array) -> float:
+    """Minus twice the log likelihood of one row, but for a constant."""
+    implied = loadings @ loadings.T + np.diag(noise)
+    return np.linalg.slogdet(implied)[1] + np.trace(np.linalg.solve(implied, correlations))
+
+
 def best_fit(
     correlations: Array, rows: int, factors: int, starts: int = STARTS
 ) -> tuple[Array, Array]:
@@ -43,9 +49,8 @@ def best_fit(
             before, noise = noise, (1 - (loadings**2).sum(axis=1)).clip(0) + prior
             if np.abs(np.log(noise / before)).max() < 1e-3:
                 break
-        implied = loadings @ loadings.T + np.diag(noise)
-        misfit = np.linalg.slogdet(implied)[1] + np.trace(np.linalg.solve(implied, correlations))
-        found.append((round(misfit + prior * (1 / noise).sum(), 2), start, loadings, noise))
+        score = misfit(correlations, loadings, noise) + prior * (1 / noise).sum()
+        found.append((round(score, 2), start, loadings, noise))
     return min(found)[2:]
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import exposura as ex
 from exposura import Array
 
-from .gibbs import Chain, best_fit
+from .gibbs import Chain, best_fit, misfit
 from .patterns import Patterns, Scoring
 from .preparing import Preparation, near_collinear
 from .rotation import align, orient, rotate_each
@@ -25,7 +25,8 @@ class Factors(ex.ExposureMapping):
     The new exposures are `factor_1`, `factor_2`, and so on, by the variance that they explain.
 
     Args:
-        factors: How many. By default, those that explain over `least_share` of the variance.
+        factors: How many. By default, those that explain over `least_share` of the variance and
+            are more than noise.
         levels: Cut each score into so many levels of equal size; 0 leaves it continuous.
         log: Take logs first. A column with zeros gets a tenth of its median positive value added.
         energy: An exposure or covariate to regress out of the exposures, such as energy intake.
@@ -65,10 +66,11 @@ class Factors(ex.ExposureMapping):
         correlations = (values.T * weights) @ values / len(study)
         rows = round(weights.sum() ** 2 / (weights @ weights)) - 1
         shares = _principal_shares(correlations, rows, context.child("count"))
-        if not (count := self.factors or int((shares > self.least_share).sum())):
+        large = int((shares > self.least_share).sum())
+        if not (count := self.factors or _beyond_noise(correlations, rows, large)):
             raise ex.InputError(
-                f"No factor explains {self.least_share:.0%} of the variance; the largest "
-                f"explains {shares[0]:.1%}. Lower `least_share`, or analyse them as they are."
+                f"The exposures share no factor that explains {self.least_share:.0%} of their "
+                "variance and is more than noise. Analyse them as they are, or set `factors`."
             )
         start = best_fit(correlations, rows, count)
         loadings, noise = _sample(correlations, rows, start, CHAINS, THIN, context)
@@ -112,10 +114,28 @@ def _sample(
     return np.array(loadings), np.array(noise)
 
 
+def _beyond_noise(correlations: Array, rows: int, count: int) -> int:
+    """So many factors, less any last ones that the BIC rejects.
+
+    Among few exposures, a spare factor can reach a large share by taking over one of them.
+    """
+
+    def criterion(factors: int) -> float:
+        size = len(correlations) * factors - factors * (factors - 1) / 2
+        fitted = best_fit(correlations, rows, factors, starts=1)
+        return rows * misfit(correlations, *fitted) + size * np.log(rows)
+
+    while count and criterion(count - 1) < criterion(count):
+        count -= 1
+    return count
+
+
 def _principal_shares(correlations: Array, rows: int, context: ex.Context) -> Array:
     """Of the total variance, along the principal axes of a fit with factors to spare."""
     count = len(correlations)
     identified = int((2 * count + 1 - np.sqrt(8 * count + 1)) / 2)  # Ledermann's bound
-    start = best_fit(correlations, rows, min(identified, MOST_FACTORS, rows - 1), starts=1)
+    start = best_fit(
+        correlations, rows, min(max(identified, count // 2), MOST_FACTORS, rows - 1), starts=1
+    )
     loadings = _sample(correlations, rows, start, 1, 1, context)[0]
     return np.linalg.svd(loadings, compute_uv=False).mean(axis=0) ** 2 / count

@@ -18,6 +18,7 @@ from .preparing import Preparation
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+MOST_RHAT = 1.05
 LEADING, NAMED = 0.45, 3  # the size of a loading that names its factor, and how many do
 
 
@@ -89,6 +90,8 @@ class Patterns(ex.FittedMapping):
         columns, count = self.centre.loadings.shape
         share = (self.centre.loadings**2).sum() / columns
         words = f"Factors of {columns} exposures: {count}, with {share:.0%} of their variance."
+        if (rhat := self.draws.summary()["rhat"].max()) > MOST_RHAT:
+            words += f" The loadings have not settled (R-hat {rhat:.2f}); try fewer factors."
         if self.collinear:
             words += (
                 f" The other exposures all but determine {ex.listing(self.collinear)}. Totals "
@@ -104,7 +107,10 @@ class Patterns(ex.FittedMapping):
         rotated = {"factor": centre.names, "label": list(labels.values())}
         variance = pd.DataFrame(rotated).assign(share=(centre.loadings**2).mean(axis=0))
         variance = variance.join(pd.Series(self.shares, name="principal_share"), how="outer")
-        scores = centre.scores(self.study.table).reset_index(drop=True)
+        rows = self.study.table.reset_index(drop=True)
+        scores = centre.scores(rows)
+        if centre.limits[0]:
+            scores = scores.join(centre.transform(rows).add_suffix("_level"))
         scores.insert(0, "row", self.study.table.index.to_flat_index())
         tables = {"loadings": loadings, "variance": variance, "scores": scores}
         if centre.limits[0]:

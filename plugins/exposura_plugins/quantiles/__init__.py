@@ -60,15 +60,16 @@ class Quantiles(ex.ExposureMapping):
     levels: int = ex.settings.count(4, least=2)
 
     def fit(self, study: ex.Study, context: ex.Context) -> Limits:
-        shares = [k / self.levels for k in range(1, self.levels)]
-        return Limits(
-            {
-                name: []
-                if study.columns[name].levels
-                else [study.quantile(name, p) for p in shares]
-                for name in study.exposures
-            }
-        )
+        return Limits({name: self._limits(study, name) for name in study.exposures})
+
+    def _limits(self, study: ex.Study, name: str) -> list[float]:
+        """Values that are tied at the maximum keep the top level."""
+        if study.columns[name].levels:
+            return []
+        values = study.percentiles.observed[name]
+        below = float(values[values < values.max()].max())
+        found = (study.quantile(name, k / self.levels) for k in range(1, self.levels))
+        return [min(limit, below) for limit in found]
 
 
 @ex.hookimpl

@@ -9,6 +9,7 @@ from .leaves import add_tree, root_row, weigh_leaves
 from .storage import write_draw
 
 REBUILD_EVERY = 256
+MOST_STRETCH = 2.0  # stretching a fit stretches its rounding errors, which would then compound
 
 
 @kernel
@@ -34,21 +35,29 @@ def mark_members(
 
 
 @kernel
+def rebuild_term(
+    forest: Forest, number: int, inputs: Inputs, fitted: Fitted, scratch: Scratch
+) -> None:
+    """Work out a term's fit from its trees, and take it from the residual."""
+    term, fit = forest.terms[number], fitted.fits[number]
+    passes.fill(fit, 0.0)
+    passes.copy(inputs.multipliers[term.multiplier], scratch.weights[0])
+    for index in range(term.first, term.last):
+        tree, shape = forest.trees[index], forest.shapes[index]
+        root = root_row(term, shape, inputs, scratch.weights, 0)
+        leaves = scratch.leaves[: weigh_leaves(tree, shape.bandwidth, root, inputs, scratch)]
+        add_tree(fit, 1.0, tree, leaves, scratch.weights)
+        if is_plain(term):
+            mark_members(forest, index, leaves, fitted, scratch)
+    passes.add(fitted.residual, -1.0, fit)
+
+
+@kernel
 def rebuild(forest: Forest, inputs: Inputs, fitted: Fitted, scratch: Scratch) -> None:
-    """Work out the fits from the trees, so that rounding in the residual cannot build up."""
+    """Start again from the trees, so that rounding in the residual cannot build up."""
     passes.copy(fitted.target, fitted.residual)
     for number in range(len(forest.terms)):
-        term, fit = forest.terms[number], fitted.fits[number]
-        passes.fill(fit, 0.0)
-        passes.copy(inputs.multipliers[term.multiplier], scratch.weights[0])
-        for index in range(term.first, term.last):
-            tree, shape = forest.trees[index], forest.shapes[index]
-            root = root_row(term, shape, inputs, scratch.weights, 0)
-            leaves = scratch.leaves[: weigh_leaves(tree, shape.bandwidth, root, inputs, scratch)]
-            add_tree(fit, 1.0, tree, leaves, scratch.weights)
-            if is_plain(term):
-                mark_members(forest, index, leaves, fitted, scratch)
-        passes.add(fitted.residual, -1.0, fit)
+        rebuild_term(forest, number, inputs, fitted, scratch)
 
 
 @kernel
@@ -84,7 +93,11 @@ def update_term(
     passes.add(fit, -1.0, fitted.residual)
     if term.learn_scale:
         priors.update_scale(forest, term, scratch, rng)
+        before = term.scale
         priors.rescale(forest, term, fit, fitted.residual, scratch, rng)
+        if term.scale > MOST_STRETCH * before:
+            passes.add(fitted.residual, 1.0, fit)
+            rebuild_term(forest, number, inputs, fitted, scratch)
     if term.wave != NONE and inputs.levels[term.wave] == 0:
         priors.update_length(forest, term, rng)
     if term.sparse:
