@@ -98,9 +98,9 @@ class NoInterval(ex.Estimand):
         return ex.Findings([ex.Estimate(scale="mean", estimate=1.0)])
 
 
-class Thawed(ex.SearchStrategy):
+class Thawed(ex.ExposureMapping):
     name = "thawed"
-    search = BestCut.search
+    fit = Centred.fit
 
 
 @pytest.mark.parametrize(

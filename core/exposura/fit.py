@@ -13,7 +13,7 @@ from .contrasts import describe_contrast
 from .draws import Array, Draws
 from .errors import InputError
 from .estimates import Estimate
-from .interfaces import Component, FittedMapping, NuisanceLearner, OutcomeModel
+from .interfaces import Component, FittedMapping, NuisanceLearner, OutcomeModel, SearchStrategy
 from .interventions import Intervention
 from .member import Member
 from .study import Study
@@ -61,6 +61,10 @@ class Fit:
     def learner(self, role: str) -> NuisanceLearner:
         """The "propensity" or the "regression" learner."""
         return cast(NuisanceLearner, self.components[role])
+
+    @property
+    def search(self) -> SearchStrategy:
+        return cast(SearchStrategy, self.components["search"])
 
     @property
     def support(self) -> Support:

@@ -15,7 +15,11 @@ def least_chance(rows: int, share: float) -> float:
 
 
 def targeted_mean(
-    outcomes: Array, regression: Array, ratios: Array, population: Array
+    outcomes: Array,
+    regression: Array,
+    ratios: Array,
+    population: Array,
+    leverage: Array | float = 0.0,
 ) -> tuple[float, Array]:
     """A mean outcome under a treatment, and each row's part in its error.
 
@@ -26,6 +30,7 @@ def targeted_mean(
         regression: Each row's expected outcome under the treatment.
         ratios: The weights that make the treated stand for the population; 0 for other rows.
         population: Each row's own weight in that population.
+        leverage: Each row's pull on its own fitted value, which its residual is corrected for.
     """
     from scipy.optimize import brentq
 
@@ -44,4 +49,5 @@ def targeted_mean(
         shift = brentq(left, -FURTHEST, FURTHEST)
     updated = low + span * expit(start + shift)
     mean = float(np.average(updated, weights=population))
-    return mean, (ratios * (outcomes - updated) + population * (updated - mean)) / population.sum()
+    residuals = (outcomes - updated) / np.maximum(1 - leverage, 0.1)
+    return mean, (ratios * residuals + population * (updated - mean)) / population.sum()

@@ -42,8 +42,8 @@ class Estimand(Component, ABC):
     def check_model(self, model: OutcomeModel, study: Study) -> None:
         """Raise an `InputError` if the model cannot answer the question. Runs before fitting."""
 
-    def check_source(self, source: Study, study: Study) -> None:
-        """Like `check`, with the study before any mapping, in whose terms new rows are given."""
+    def check_fit(self, fit: "Fit") -> None:
+        """Like `check`, with the components and the unmapped study at hand, but no surface yet."""
 
     @abstractmethod
     def estimate(self, fit: "Fit", context: Context) -> Findings: ...

@@ -91,4 +91,4 @@ def check_all(fit: Fit, estimands: Sequence[Estimand]) -> None:
         check(component, fit.study, estimands)
     _check_learners(fit)
     for estimand in estimands:
-        estimand.check_source(fit.source, fit.study)
+        estimand.check_fit(fit)

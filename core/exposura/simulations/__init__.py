@@ -7,6 +7,7 @@ from .mixture import Mixture
 from .planning import plan_sample_size, resample_case_control
 from .risk_factors import RiskFactors
 from .scenario import Scenario
+from .thresholds import Thresholds, evaluate_regions
 from .treatments import Treatments
 
 __all__ = [
@@ -16,9 +17,11 @@ __all__ = [
     "OrderedLevels",
     "RiskFactors",
     "Scenario",
+    "Thresholds",
     "Treatments",
     "WithGaps",
     "evaluate",
+    "evaluate_regions",
     "plan_sample_size",
     "resample_case_control",
 ]

@@ -77,8 +77,8 @@ class ConditionalEffect(Contrast):
                 "so it cannot compare those subgroups. List them in its `modifiers`."
             )
 
-    def check_source(self, source: ex.Study, study: ex.Study) -> None:
-        self._new_rows(source, study)
+    def check_fit(self, fit: ex.Fit) -> None:
+        self._new_rows(fit.source, fit.study)
 
     def estimate(self, fit: ex.Fit, context: ex.Context) -> ex.Findings:
         steps = self._steps(fit.study)

@@ -1,0 +1,168 @@
+"""The `regional_effect` estimand."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import attrs
+import numpy as np
+import pandas as pd
+
+import exposura as ex
+
+from . import reporting
+from .candidates import Candidates, placed
+from .effects import Applied, apply_rule, share_below
+from .rules import Finder
+from .scoring import MOST_BELOW, NULL_DRAWS
+from .strata import MOST_CELLS, find_cells
+
+FIRST_SHARE = 0.3  # of the rows, from which the first rule of the sequence is learnt
+MOST_WORK = 3e12  # sums of single values: about an hour
+LEARNER_WORK = 5000  # of those, for one row of one fit
+LEAST_INSIDE = 5
+
+
+def _as_cuts(given: Any) -> Any:
+    counted = isinstance(given, int) and not isinstance(given, bool) and given > 0
+    if not (
+        counted
+        or given == "all"
+        or isinstance(given, Mapping)
+        and given
+        and [] not in given.values()
+    ):
+        raise ex.InputError(
+            f'`cuts` must be a number, "all", or limits such as {{ lead = [2, 5] }}; not {given!r}.'
+        )
+    return given
+
+
+@attrs.frozen(kw_only=True)
+class RegionalEffect(ex.Estimand):
+    """The change in mean outcome if everyone's exposures lay in a region: a given one, or the best.
+
+    Args:
+        region: A rule such as "lead <= 5 and zinc > 2". By default, one is searched for.
+        objective: Whether that should make the outcome least ("min") or greatest ("max").
+        cuts: The candidates: at most so many quantiles of each exposure, "all" of its values, or
+            limits for each of some exposures.
+        folds: For cross-estimation.
+        interval: "sequential" learns each fold's rule from the folds before it, which keeps the
+            interval honest. "pooled" is the paper's, and is too narrow if the rules differ.
+        caution: A region scores its effect less so many standard errors.
+        settle: Move each threshold to where the outcome changes most clearly, if that is as good.
+        choose_depth: By cross-validation, up to the search's `max_depth`.
+        scorer: A learner to fit for every candidate, in place of the quick smoother.
+    """
+
+    name = "regional_effect"
+    needs = ("propensity", "regression", "search")
+    exposure_kinds = ("continuous", "binary", "ordered")
+
+    region: ex.Region | None = attrs.field(
+        default=None, converter=attrs.converters.optional(ex.Region.of)
+    )
+    objective: str = ex.settings.choice("min", "max")
+    cuts: int | str | Mapping[str, Any] = attrs.field(default=64, converter=_as_cuts)
+    folds: int = ex.settings.count(10, least=2)
+    interval: str = ex.settings.choice("sequential", "pooled")
+    caution: float = ex.settings.number(2.0, or_equal=True)
+    settle: bool = ex.settings.flag(True)
+    choose_depth: bool = ex.settings.flag(False)
+    scorer: ex.NuisanceLearner | None = ex.component_field("learner")
+
+    def _given(self, study: ex.Study) -> ex.Region | None:
+        return self.region and ex.Region(placed(cut, study) for cut in self.region.cuts)
+
+    def check_fit(self, fit: ex.Fit) -> None:
+        study = fit.study
+        if len(study) < LEAST_INSIDE * self.folds:
+            raise ex.InputError(f"{len(study)} rows are too few for {self.folds} `folds`.")
+        if region := self._given(study):
+            _check_region(region, study, fit.search.positivity)
+            return
+        candidates = Candidates.of(study, self.cuts)
+        cuts, steps = len(candidates.cuts), fit.search.size(len(candidates.cuts))
+        quick = NULL_DRAWS * (len(study) * len(candidates.thresholds) + cuts * MOST_CELLS) / 2
+        work = steps * 2 * self.folds * (cuts * len(study) * LEARNER_WORK if self.scorer else quick)
+        if work > MOST_WORK:
+            raise ex.InputError(
+                f"This search could score {steps * cuts:,} regions in each fold: {cuts:,} cuts, to "
+                f"depth {fit.search.max_depth}, on {len(study):,} rows. Lower `max_depth` or `cuts`, "
+                f"or use {'no `scorer`' if self.scorer else 'the `greedy` search'}."
+            )
+
+    def estimate(self, fit: ex.Fit, context: ex.Context) -> ex.Findings:
+        study, given = _mixed(fit), self._given(fit.study)
+        labels = [study.outcomes * study.binary, *([given.contains(study.table)] if given else [])]
+        folds = ex.make_folds(self.folds, context.rng("folds"), *labels)
+        known: dict[tuple[int, ex.Region], Applied] = {}
+
+        def apply(rules: Mapping[int, ex.Region]) -> dict[int, Applied]:
+            def one(pair: tuple[int, ex.Region], _: ex.Context) -> Applied:
+                rest, rows = np.flatnonzero(folds != pair[0]), np.flatnonzero(folds == pair[0])
+                own = attrs.evolve(context.child(f"fold {pair[0]}"), n_jobs=1)
+                return known.get(pair) or apply_rule(fit, study.take(rest), pair[1], rows, own)
+
+            applied = list(context.map(one, rules.items(), "Estimating the folds' effects"))
+            known.update(zip(rules.items(), applied, strict=True))
+            return dict(zip(rules, applied, strict=True))
+
+        if given:
+            applied = apply(dict.fromkeys(range(self.folds), given))
+            _check_positivity(
+                given, share_below(fit, applied, fit.search.positivity), fit.search.positivity
+            )
+            return reporting.findings(fit, applied, None, context, searched=False)
+        finder = self._finder(fit)
+        rules = _find(finder.find, study, {k: folds != k for k in range(self.folds)}, context)
+        if len(rules) < self.folds:
+            return reporting.no_region(rules, self.folds)
+        if self.interval == "pooled":
+            return reporting.findings(fit, apply(rules), None, context)
+        later = range(max(round(FIRST_SHARE * self.folds), 1), self.folds)
+        sequence = _find(finder.find_any, study, {k: folds < k for k in later}, context)
+        return reporting.findings(fit, apply(rules), apply(sequence), context)
+
+    def _finder(self, fit: ex.Fit) -> Finder:
+        candidates, sign = Candidates.of(fit.study, self.cuts), 1 if self.objective == "max" else -1
+        how = self.caution, self.settle, self.choose_depth, self.scorer
+        return Finder(candidates, fit.search, sign, *how)
+
+
+def _mixed(fit: ex.Fit) -> ex.Study:
+    """Each row from the members in turn, so that one search and one fit speak for them all."""
+    count, own = len(fit.members), np.arange(len(fit.study))
+    stacked = pd.concat([member.study.table for member in fit.members])
+    return fit.study.with_table(stacked.iloc[own % count * len(own) + own])
+
+
+def _find(
+    find: Any, study: ex.Study, training: Mapping[int, np.ndarray], context: ex.Context
+) -> dict[int, ex.Region]:
+    def search(fold: int, _: ex.Context) -> ex.Region | None:
+        own = attrs.evolve(context.child(f"search {fold}"), n_jobs=1)
+        return find(study.take(np.flatnonzero(training[fold])), own)
+
+    found = zip(training, context.map(search, training, "Searching"), strict=True)
+    return {fold: region for fold, region in found if region}
+
+
+def _check_region(region: ex.Region, study: ex.Study, bound: float) -> None:
+    inside = region.contains(study.table)
+    if min(inside.sum(), (~inside).sum()) < LEAST_INSIDE:
+        raise ex.InputError(
+            f"The region {region} holds {inside.sum():,} of {len(study):,} rows. At least "
+            f"{LEAST_INSIDE} must be inside it, and as many outside."
+        )
+    cells = find_cells(study, inside[:, None] * 1.0)
+    empty = (np.bincount(cells, inside) == 0) & (np.bincount(cells) * bound >= 2)
+    _check_positivity(region, float(np.average(empty[cells], weights=study.weights)), bound)
+
+
+def _check_positivity(region: ex.Region, below: float, bound: float) -> None:
+    if below > MOST_BELOW:
+        raise ex.InputError(
+            f"The region {region} fails positivity: given their covariates, {below:.0%} of people "
+            f"have under a {100 * bound:g}% chance of being in it. Widen it, or restrict the study."
+        )

@@ -1,0 +1,123 @@
+"""The quick scorer: one smoother in the covariates scores all cuts by cumulative sums.
+
+A regression takes the covariates out of the outcome, and one tree divides people into cells that
+are alike in their exposures. Within a cell the propensity is the share inside a region, and the
+outcome regression is their mean residual, so the doubly robust estimate needs only sums by cell.
+"""
+
+from collections.abc import Iterator
+
+import attrs
+import numpy as np
+from scipy import sparse
+
+import exposura as ex
+from exposura import Array
+
+from .scoring import Children, RegionScorer, residuals_of
+
+MOST_CELLS, ROWS_PER_CELL, LEAST_CELL, LEAST_CELL_SHARE = 12, 60, 20, 0.05
+BATCH_VALUES = 1 << 21
+
+
+def find_cells(study: ex.Study, targets: Array) -> np.ndarray:
+    """Each row's leaf in a tree of the covariates, which splits only beyond chance."""
+    from sklearn.tree import DecisionTreeRegressor
+
+    (rows, count), leaves = targets.shape, min(MOST_CELLS, len(study) // ROWS_PER_CELL)
+    if not study.covariates or leaves < 2:
+        return np.zeros(rows, np.intp)
+    tree = DecisionTreeRegressor(
+        max_leaf_nodes=leaves,
+        min_samples_leaf=max(LEAST_CELL, round(LEAST_CELL_SHARE * rows)),
+        min_impurity_decrease=(count + 4 * np.sqrt(2 * count) + 8) / (rows * count),
+        random_state=0,
+    )
+    features, spreads = study.scores(study.covariates), targets.std(axis=0)
+    tree.fit(features, targets / np.where(spreads, spreads, 1))
+    return np.unique(tree.apply(features), return_inverse=True)[1]
+
+
+@attrs.define(eq=False, slots=False)
+class StratifiedScorer(RegionScorer):
+    """Its test permutes residuals within cells, so outliers and rare events do not fool it.
+
+    That test is of the rows as they are. Effects are weighted to the population.
+    """
+
+    def __attrs_post_init__(self) -> None:
+        study, self._weights = self.study, self.study.weights
+        self._cells = find_cells(study, study.scores(self.candidates.thresholds))
+        self._inside = indicators = np.eye(self._cells.max() + 1)[self._cells]
+        self._totals, self._counts = self._weights @ indicators, indicators.sum(axis=0)
+        self._shares = self._totals / len(study)
+        self._residuals = self.sign * residuals_of(study, indicators, self._weights)
+        self._plain = self.sign * residuals_of(study, indicators, np.ones(len(study)))
+        self._variances = (self._weights * self._residuals) ** 2 @ indicators / self._counts
+        self._variances /= (self._totals / self._counts) ** 2
+        self._bins = {
+            name: self.candidates.bins(study, name) for name in self.candidates.thresholds
+        }
+
+    def _sums(self, rows: np.ndarray, values: Array) -> Iterator[Array]:
+        """For each exposure's cuts below and then above: cuts x cells x columns of `values`."""
+        cells, own = len(self._shares), np.arange(len(rows) + 1)
+        for name, bins in self._bins.items():
+            size = (len(self.candidates.thresholds[name]) + 1) * cells
+            places = np.ones(len(rows), values.dtype), bins[rows] * cells + self._cells[rows], own
+            binned = sparse.csc_array(places, (size, len(rows))) @ values
+            sums = binned.reshape(-1, cells, values.shape[1]).cumsum(axis=0)
+            yield from (sums[:-1], sums[-1] - sums[:-1])
+
+    def _estimates(self, counts: Array, weights: Array, sums: Array) -> tuple[Array, Array]:
+        """From sums by cell. A cell with no rows inside counts as having no effect."""
+        means = np.divide(sums, weights, out=np.zeros_like(sums), where=counts > 0)
+        spare = (1 / counts.clip(1) - 1 / self._counts) * self._variances
+        return means @ self._shares, np.sqrt(spare @ self._shares**2)
+
+    def effect(self, inside: np.ndarray) -> tuple[float, float]:
+        parts = inside, inside * self._weights, inside * self._weights * self._residuals
+        effect, error = self._estimates(*(part @ self._inside for part in parts))
+        return float(effect), float(error)
+
+    def spread(self, inside: np.ndarray) -> float:
+        return float(self._plain[inside].std()) + 1e-300
+
+    def children(self, parent: ex.Region) -> Children:
+        rows = np.flatnonzero(parent.contains(self.study.table))
+        rows = rows[np.argsort(self._cells[rows], kind="stable")]
+        cells, weights = self._cells[rows], self._weights[rows]
+        had = np.bincount(cells, minlength=len(self._shares)).clip(1)
+        centred = self._plain[rows] - (np.bincount(cells, self._plain[rows], len(had)) / had)[cells]
+        values = np.column_stack(
+            [np.ones(len(rows)), weights, weights * self._residuals[rows], centred]
+        )
+        counts, totals, sums, gains = np.concatenate(list(self._sums(rows, values))).transpose(
+            2, 0, 1
+        )
+        # The difference of the child's and the parent's influence functions, if they are alike.
+        noise = np.bincount(cells, centred**2, len(had)) / (had - 1).clip(1)
+        variances = ((1 / counts.clip(1) - 1 / had) * noise) @ self._shares**2
+        slopes = self._shares / counts.clip(1) / np.sqrt(variances + 1e-300)[:, None]
+        slopes *= (variances > 1e-12 * noise.max())[:, None]
+        below = ((counts == 0) | (totals < self.search.positivity * self._totals)) @ self._shares
+        return Children(
+            *self._estimates(counts, totals, sums),
+            statistics=(slopes * gains).sum(axis=1),
+            below=below,
+            rows=counts.sum(axis=1),
+            null=lambda among: self._null(parent, rows, centred, slopes * among[:, None]),
+        )
+
+    def _null(self, parent: ex.Region, rows: np.ndarray, centred: Array, slopes: Array) -> Array:
+        rng, largest = self.context.rng(str(parent)), []
+        by_cell = np.split(centred.astype("f4"), np.flatnonzero(np.diff(self._cells[rows])) + 1)
+        batch = int(np.clip(BATCH_VALUES // max(len(rows), slopes.size), 8, self.null_draws()))
+        while len(largest) < self.null_draws():
+            self.context.advance(0)
+            values = np.vstack(
+                [rng.permuted(np.tile(own, (batch, 1)), axis=1).T for own in by_cell]
+            )
+            sums = np.concatenate(list(self._sums(rows, values)))
+            largest += (slopes[:, None].astype("f4") @ sums).max(axis=(0, 1)).tolist()
+        return np.array(largest) * (1 + 1e-5)
