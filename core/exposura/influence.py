@@ -20,15 +20,18 @@ class Linearised:
     Attributes:
         influence: Rows x estimates: each row's part in the error, sampling weight included.
         sizes: The effective number of rows behind each estimate, if that may be small.
+        more: Any further variance of each estimate.
     """
 
     estimates: Array
     influence: Array
     sizes: Array | None = None
+    more: Array | float = 0.0
 
     def covariance(self, study: Study) -> Array:
         strata = (self.influence[study.strata == stratum] for stratum in np.unique(study.strata))
-        return np.sum([len(p) * np.atleast_2d(np.cov(p.T)) for p in strata if len(p) > 1], axis=0)
+        parts = [len(part) * np.atleast_2d(np.cov(part.T)) for part in strata if len(part) > 1]
+        return np.sum(parts, axis=0) + self.more * np.eye(len(self.estimates))
 
 
 def pool_linearised(each: Sequence[Linearised], study: Study, context: Context) -> Draws:

@@ -4,11 +4,14 @@ import os
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 import exposura as ex
+
+DATA = Path(__file__).parents[3] / "shared" / "data"
 
 
 def use_one_core():
@@ -48,6 +51,7 @@ def medicare_like(rows, seed, exposures=7, modifiers=12):
 
 
 def write_config(folder, table, more=""):
+    """Columns that start with w are exposures, and those with x covariates."""
     table.to_csv(folder / "data.csv", index=False)
     exposures, covariates = ([name for name in table if name[0] == first] for first in "wx")
     study = f"[study]\noutcome = 'y'\nexposures = {exposures}\ncovariates = {covariates}\n"

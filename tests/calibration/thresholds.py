@@ -7,7 +7,7 @@ import exposura as ex
 from exposura.simulations import Thresholds, evaluate_regions
 
 CASES = [f"{name} {rows}" for name in ("discrete", "continuous", "smooth") for rows in (500, 2000)]
-PAPER = {"interval": "pooled", "caution": 0, "settle": False}
+PAPER = {"widen": False, "caution": 0, "settle": False}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
@@ -26,7 +26,12 @@ if __name__ == "__main__":
             search={"use": "greedy", "familywise": not options.paper},
             estimands=asked | ({"cuts": "all"} if design == "null" else {}),
         )
-        began, shared = time.process_time(), {"replicates": options.replicates, "seed": options.seed}
-        found = evaluate_regions(analysis, Thresholds(design), rows=int(rows), progress=False, **shared)
+        began, shared = (
+            time.process_time(),
+            {"replicates": options.replicates, "seed": options.seed},
+        )
+        found = evaluate_regions(
+            analysis, Thresholds(design), rows=int(rows), progress=False, **shared
+        )
         print(f"\n{case}: {(time.process_time() - began) / len(found):.1f} CPU s a replicate")
         print(found.agg(["mean", "sem"]).round(3).to_string(), flush=True)

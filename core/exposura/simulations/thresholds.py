@@ -128,7 +128,7 @@ def _measures(result: Result, scenario: Thresholds) -> dict[str, float]:
     measures = {"found": np.isfinite(found.estimate), "significant": found.lower * found.upper > 0}
     if not measures["found"]:
         return {**measures, **({"recovered": False} if scenario.oracle else {})}
-    rules = result.findings[0].table("folds").query("in_headline")
+    rules = result.findings[0].table("folds")
     truths = {"": _average_effect(scenario, list(rules["rule"]), rules["rows"].to_numpy())}
     more = {"width": found.upper - found.lower}
     if scenario.oracle:

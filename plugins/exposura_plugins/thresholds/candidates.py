@@ -13,7 +13,7 @@ import exposura as ex
 
 @attrs.frozen(eq=False)
 class Candidates:
-    """Each exposure's rising thresholds. `cuts` has, for each in turn, those below and then above."""
+    """Each exposure's rising thresholds. `cuts` has for each those below, and then above."""
 
     thresholds: dict[str, list[ex.Cut]]
     cuts: list[ex.Cut]

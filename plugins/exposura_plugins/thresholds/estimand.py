@@ -16,7 +16,6 @@ from .rules import Finder
 from .scoring import MOST_BELOW, NULL_DRAWS
 from .strata import MOST_CELLS, find_cells
 
-FIRST_SHARE = 0.3  # of the rows, from which the first rule of the sequence is learnt
 MOST_WORK = 3e12  # sums of single values: about an hour
 LEARNER_WORK = 5000  # of those, for one row of one fit
 LEAST_INSIDE = 5
@@ -47,8 +46,7 @@ class RegionalEffect(ex.Estimand):
         cuts: The candidates: at most so many quantiles of each exposure, "all" of its values, or
             limits for each of some exposures.
         folds: For cross-estimation.
-        interval: "sequential" learns each fold's rule from the folds before it, which keeps the
-            interval honest. "pooled" is the paper's, and is too narrow if the rules differ.
+        widen: The interval, by as much as the folds' rules differ. The paper does not.
         caution: A region scores its effect less so many standard errors.
         settle: Move each threshold to where the outcome changes most clearly, if that is as good.
         choose_depth: By cross-validation, up to the search's `max_depth`.
@@ -65,7 +63,7 @@ class RegionalEffect(ex.Estimand):
     objective: str = ex.settings.choice("min", "max")
     cuts: int | str | Mapping[str, Any] = attrs.field(default=64, converter=_as_cuts)
     folds: int = ex.settings.count(10, least=2)
-    interval: str = ex.settings.choice("sequential", "pooled")
+    widen: bool = ex.settings.flag(True)
     caution: float = ex.settings.number(2.0, or_equal=True)
     settle: bool = ex.settings.flag(True)
     choose_depth: bool = ex.settings.flag(False)
@@ -87,42 +85,34 @@ class RegionalEffect(ex.Estimand):
         work = steps * 2 * self.folds * (cuts * len(study) * LEARNER_WORK if self.scorer else quick)
         if work > MOST_WORK:
             raise ex.InputError(
-                f"This search could score {steps * cuts:,} regions in each fold: {cuts:,} cuts, to "
-                f"depth {fit.search.max_depth}, on {len(study):,} rows. Lower `max_depth` or `cuts`, "
-                f"or use {'no `scorer`' if self.scorer else 'the `greedy` search'}."
+                f"This search could score {steps * cuts:,} regions in each fold: {cuts:,} cuts, "
+                f"to depth {fit.search.max_depth}, on {len(study):,} rows. Lower `max_depth` or "
+                f"`cuts`, or use {'no `scorer`' if self.scorer else 'the `greedy` search'}."
             )
 
     def estimate(self, fit: ex.Fit, context: ex.Context) -> ex.Findings:
         study, given = _mixed(fit), self._given(fit.study)
         labels = [study.outcomes * study.binary, *([given.contains(study.table)] if given else [])]
         folds = ex.make_folds(self.folds, context.rng("folds"), *labels)
-        known: dict[tuple[int, ex.Region], Applied] = {}
+        training = [study.take(np.flatnonzero(folds != fold)) for fold in range(self.folds)]
+        rules: list[Any] = [given] * self.folds
+        if not given:
+            rules = list(context.child("search").map(self._finder(fit).find, training, "Searching"))
+            if not all(rules):
+                return reporting.no_region(
+                    rules, f"{sum(map(bool, rules))} of {self.folds} folds found one"
+                )
 
-        def apply(rules: Mapping[int, ex.Region]) -> dict[int, Applied]:
-            def one(pair: tuple[int, ex.Region], _: ex.Context) -> Applied:
-                rest, rows = np.flatnonzero(folds != pair[0]), np.flatnonzero(folds == pair[0])
-                own = attrs.evolve(context.child(f"fold {pair[0]}"), n_jobs=1)
-                return known.get(pair) or apply_rule(fit, study.take(rest), pair[1], rows, own)
-
-            applied = list(context.map(one, rules.items(), "Estimating the folds' effects"))
-            known.update(zip(rules.items(), applied, strict=True))
-            return dict(zip(rules, applied, strict=True))
-
-        if given:
-            applied = apply(dict.fromkeys(range(self.folds), given))
-            _check_positivity(
-                given, share_below(fit, applied, fit.search.positivity), fit.search.positivity
+        def apply(fold: int, context: ex.Context) -> Applied:
+            return apply_rule(
+                fit, training[fold], rules[fold], np.flatnonzero(folds == fold), context
             )
-            return reporting.findings(fit, applied, None, context, searched=False)
-        finder = self._finder(fit)
-        rules = _find(finder.find, study, {k: folds != k for k in range(self.folds)}, context)
-        if len(rules) < self.folds:
-            return reporting.no_region(rules, self.folds)
-        if self.interval == "pooled":
-            return reporting.findings(fit, apply(rules), None, context)
-        later = range(max(round(FIRST_SHARE * self.folds), 1), self.folds)
-        sequence = _find(finder.find_any, study, {k: folds < k for k in later}, context)
-        return reporting.findings(fit, apply(rules), apply(sequence), context)
+
+        applied = dict(enumerate(context.map(apply, range(self.folds), "Estimating the effect")))
+        if given:
+            bound = fit.search.positivity
+            _check_positivity(given, share_below(fit, applied, bound), bound)
+        return reporting.findings(fit, applied, context, self.widen, searched=not given)
 
     def _finder(self, fit: ex.Fit) -> Finder:
         candidates, sign = Candidates.of(fit.study, self.cuts), 1 if self.objective == "max" else -1
@@ -135,17 +125,6 @@ def _mixed(fit: ex.Fit) -> ex.Study:
     count, own = len(fit.members), np.arange(len(fit.study))
     stacked = pd.concat([member.study.table for member in fit.members])
     return fit.study.with_table(stacked.iloc[own % count * len(own) + own])
-
-
-def _find(
-    find: Any, study: ex.Study, training: Mapping[int, np.ndarray], context: ex.Context
-) -> dict[int, ex.Region]:
-    def search(fold: int, _: ex.Context) -> ex.Region | None:
-        own = attrs.evolve(context.child(f"search {fold}"), n_jobs=1)
-        return find(study.take(np.flatnonzero(training[fold])), own)
-
-    found = zip(training, context.map(search, training, "Searching"), strict=True)
-    return {fold: region for fold, region in found if region}
 
 
 def _check_region(region: ex.Region, study: ex.Study, bound: float) -> None:

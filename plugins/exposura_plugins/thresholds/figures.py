@@ -15,15 +15,13 @@ SKEWED = 8  # a maximum of so many medians gets a log axis
 
 
 def folds(table: pd.DataFrame, study: ex.Study) -> "Figure":
-    groups = table.groupby("learnt_from", sort=False)
-    size = 5.4, 1.2 + 0.32 * groups.size().max()
-    figure, grid = ex.figures.panels(len(groups), "Each fold's rule and effect", size, sharex=True)
-    for axes, (source, rows) in zip(grid, groups, strict=True):
-        named = rows.assign(name=rows["fold"].astype(str) + ": " + rows["rule"])
-        ex.figures.intervals(axes, named, "name")
-        axes.axvline(0, color="0.6", linewidth=0.6)
-        axes.set_xlabel(ex.figures.wrap(f"Change in {study.label(study.outcome)}"))
-        axes.set_title(f"Learnt from {source}" if len(groups) > 1 else "")
+    size = 6.4, 0.9 + 0.32 * len(table)
+    figure, (axes,) = ex.figures.panels(1, "Each fold's rule, and its effect in that fold", size)
+    ex.figures.intervals(
+        axes, table.assign(name=table["fold"].astype(str) + ": " + table["rule"]), "name"
+    )
+    axes.axvline(0, color="0.6", linewidth=0.6)
+    axes.set_xlabel(ex.figures.wrap(f"Change in {study.label(study.outcome)}"))
     return figure
 
 

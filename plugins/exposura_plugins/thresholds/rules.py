@@ -38,11 +38,6 @@ class Finder:
         depth = self._best_depth(scorer, context) if self.choose_depth else self.search.max_depth
         return self._search(scorer, depth, context)
 
-    def find_any(self, study: ex.Study, context: ex.Context) -> ex.Region | None:
-        """If no region is significant, the best single cut."""
-        lenient = attrs.evolve(self.search, alpha=1.0, max_depth=1)
-        return self.find(study, context) or attrs.evolve(self, search=lenient).find(study, context)
-
     def _search(self, scorer: RegionScorer, depth: int, context: ex.Context) -> ex.Region | None:
         search = attrs.evolve(self.search, max_depth=depth)
         region = search.search(self.candidates.cuts, scorer, context)
