@@ -1,5 +1,7 @@
 """R-hat and effective sample size, and what counts as converged."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -9,7 +11,7 @@ FEWEST_DRAWS = 8  # per chain; with fewer, convergence cannot be judged
 RANKED_QUANTITIES = 64
 BATCHES = 5  # per half of a chain
 
-Array = NDArray[np.float64]
+Array = NDArray[Any]  # of floats, whose width numpy's own types lose track of
 
 
 def diagnose(draws: Array, members: int = 1) -> tuple[Array, Array]:

@@ -7,12 +7,10 @@ import attrs
 import numpy as np
 import pandas as pd
 from numpy.lib.mixins import NDArrayOperatorsMixin
-from numpy.typing import NDArray
 from scipy.special import ndtr, stdtrit
 
 from . import convergence
-
-Array = NDArray[np.float64]
+from .convergence import Array as Array
 
 
 @attrs.frozen(eq=False)

@@ -122,7 +122,8 @@ def test_the_true_region_is_recovered(design, search):
 
 
 def test_the_discrete_design_has_the_papers_effect():
-    assert 37 < Thresholds().effect(Thresholds().oracle) < 38
+    """62.5 in the best cell, and 24.5 on average over a grid that is nearly even."""
+    assert Thresholds().effect(Thresholds().oracle) == pytest.approx(38, abs=0.3)
 
 
 def test_noise_gives_no_consistent_region_unless_each_cut_is_tested_alone():
@@ -226,8 +227,9 @@ def test_a_search_without_end_is_refused_at_once():
 def test_the_niehs_mixture():
     table = ex.read_table(shared("niehs_1.csv"))
     study, learners = ex.Study(table, "Y", [f"X{k}" for k in range(1, 8)], "Z"), (None, None)
-    given = effect(ask(study, None, learners, region="X5 > 1.96", folds=10))
-    assert given[["estimate", "se"]].tolist() == pytest.approx([-5.33, 0.47], abs=0.05)
+    given = effect(ask(study, None, learners, region="X5 > 1.96", folds=1))
+    assert given["estimate"] == pytest.approx(-5.33, abs=0.015)
+    assert given["se"] == pytest.approx(0.47, rel=0.05)  # that has no small-sample corrections
     found = effect(ask(study, None, learners, objective="min", folds=10))
     assert set(ex.Region.of(found["intervention"]).exposures) <= {"X1", "X2", "X4", "X5", "X7"}
     assert found["estimate"] <= -5.5

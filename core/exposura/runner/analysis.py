@@ -160,7 +160,7 @@ class Analysis:
         return composition.with_defaults(chosen, self.estimands)
 
     def _map(self, completed: Study, context: Context) -> FittedMapping | None:
-        return self.mapping and self.mapping.fit(completed, context.child("mapping"))
+        return self.mapping.fit(completed, context.child("mapping")) if self.mapping else None
 
     def _prepare(
         self,

@@ -67,7 +67,7 @@ def overlap(table: pd.DataFrame, study: ex.Study) -> "Figure":
         ticks = (
             ticks[:: 1 + len(ticks) // 6]
             if len(ticks) > 2
-            else expit(np.linspace(*axes.get_xlim(), 5)[1:4])
+            else expit(np.linspace(*axes.get_xlim(), 5)[1:4]).round(2).clip(0.001, 0.999)
         )
         axes.set_xticks(logit(ticks), [f"{100 * p:.3g}%" for p in ticks])
         axes.set_xlabel(ex.figures.wrap(f"Chance of {study.label(str(name))} = {arm}"))

@@ -11,11 +11,11 @@ from exposura_plugins.forest.surface import ForestSurface
 
 def with_scores(rows: pd.DataFrame, scores: Mapping[str, ex.Predictor]) -> pd.DataFrame:
     """The rows, with their chances of being above each level of each exposure."""
-    columns = {}
+    columns: dict[str, ex.Array] = {}
     for name, predictor in scores.items():
         above = 1 - predictor.predict(rows).cumsum(axis=1)[:, :-1]
         columns |= {f"P({name} > level {k + 1})": chance for k, chance in enumerate(above.T)}
-    return pd.concat([rows, pd.DataFrame(columns, rows.index)], axis=1)
+    return rows.assign(**columns)
 
 
 @attrs.frozen(eq=False)

@@ -84,12 +84,7 @@ class Basis:
                 [p if k == j else np.eye(len(p)) for k, p in enumerate(own)]
                 for j in range(len(own))
             )
-            each.append(
-                [
-                    functools.reduce(lambda a, b: np.kron(a, b).astype(float), parts)
-                    for parts in factors
-                ]
-            )
+            each.append([functools.reduce(np.kron, parts) for parts in factors])
         if len(each) == 1:
             return each[0]
         return [

@@ -52,4 +52,4 @@ def smooth(
         )
         if moved < 1e-4:
             break
-    return Smoothed(coefficients, penalty, inverse.astype(float))
+    return Smoothed(coefficients, penalty, inverse)

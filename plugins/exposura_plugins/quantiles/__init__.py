@@ -13,7 +13,7 @@ __all__ = ["Quantiles", "cut"]
 WORDS = {2: ["low", "high"], 3: ["low", "medium", "high"]}
 
 
-def cut(values: ex.Array, limits: Sequence[float]) -> pd.Categorical:
+def cut(values: ex.Array, limits: Sequence[float]) -> "pd.Categorical[str]":
     """Ordered levels: low, medium and high, or q1, q2, ... A value on a limit goes below it."""
     words = WORDS.get(len(limits) + 1) or [f"q{k + 1}" for k in range(len(limits) + 1)]
     return pd.Categorical.from_codes(np.searchsorted(limits, values), pd.Index(words), True)

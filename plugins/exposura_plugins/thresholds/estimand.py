@@ -21,6 +21,10 @@ LEARNER_WORK = 5000  # of those, for one row of one fit
 LEAST_INSIDE = 5
 
 
+def _as_region(given: Any) -> ex.Region | None:
+    return None if given is None else ex.Region.of(given)
+
+
 def _as_cuts(given: Any) -> Any:
     counted = isinstance(given, int) and not isinstance(given, bool) and given > 0
     if not (
@@ -45,7 +49,7 @@ class RegionalEffect(ex.Estimand):
         objective: Whether that should make the outcome least ("min") or greatest ("max").
         cuts: The candidates: at most so many quantiles of each exposure, "all" of its values, or
             limits for each of some exposures.
-        folds: For cross-estimation.
+        folds: For cross-estimation. A given region may have 1, which fits its learners to all rows.
         widen: The interval, by as much as the folds' rules differ. The paper does not.
         caution: A region scores its effect less so many standard errors.
         settle: Move each threshold to where the outcome changes most clearly, if that is as good.
@@ -57,12 +61,10 @@ class RegionalEffect(ex.Estimand):
     needs = ("propensity", "regression", "search")
     exposure_kinds = ("continuous", "binary", "ordered")
 
-    region: ex.Region | None = attrs.field(
-        default=None, converter=attrs.converters.optional(ex.Region.of)
-    )
+    region: ex.Region | None = attrs.field(default=None, converter=_as_region)
     objective: str = ex.settings.choice("min", "max")
     cuts: int | str | Mapping[str, Any] = attrs.field(default=64, converter=_as_cuts)
-    folds: int = ex.settings.count(10, least=2)
+    folds: int = ex.settings.count(10)
     widen: bool = ex.settings.flag(True)
     caution: float = ex.settings.number(2.0, or_equal=True)
     settle: bool = ex.settings.flag(True)
@@ -79,6 +81,10 @@ class RegionalEffect(ex.Estimand):
         if region := self._given(study):
             _check_region(region, study, fit.search.positivity)
             return
+        if self.folds == 1:
+            raise ex.InputError(
+                "A search needs at least 2 `folds`: one to find a rule, one to try it."
+            )
         candidates = Candidates.of(study, self.cuts)
         cuts, steps = len(candidates.cuts), fit.search.size(len(candidates.cuts))
         quick = NULL_DRAWS * (len(study) * len(candidates.thresholds) + cuts * MOST_CELLS) / 2
@@ -94,7 +100,10 @@ class RegionalEffect(ex.Estimand):
         study, given = _mixed(fit), self._given(fit.study)
         labels = [study.outcomes * study.binary, *([given.contains(study.table)] if given else [])]
         folds = ex.make_folds(self.folds, context.rng("folds"), *labels)
-        training = [study.take(np.flatnonzero(folds != fold)) for fold in range(self.folds)]
+        training = [
+            study.take(np.flatnonzero((folds != fold) | (self.folds == 1)))
+            for fold in range(self.folds)
+        ]
         rules: list[Any] = [given] * self.folds
         if not given:
             rules = list(context.child("search").map(self._finder(fit).find, training, "Searching"))

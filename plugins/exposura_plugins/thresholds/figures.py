@@ -31,7 +31,8 @@ def stability(table: pd.DataFrame, study: ex.Study) -> "Figure":
         len(groups), "What each fold's rule allows", (3, 0.9 + 0.2 * count)
     )
     for axes, (name, rows) in zip(grid, groups, strict=True):
-        for fold, cuts in rows.groupby("fold"):
+        for _, cuts in rows.groupby("fold"):
+            fold = cuts["fold"].iloc[0]
             limits = dict(zip(cuts["side"], cuts["percentile"], strict=True))
             low, high = limits.get("above", 0), limits.get("up to", 100)
             axes.barh(fold, high - low, 0.7, low, color=ex.figures.COLOURS[5])
@@ -44,7 +45,7 @@ def stability(table: pd.DataFrame, study: ex.Study) -> "Figure":
 
 def people(table: pd.DataFrame, study: ex.Study) -> "Figure":
     figure, (axes,) = ex.figures.panels(1, f"The region {table['rule'].iloc[0]}", (5.6, 3.8))
-    table, places = table.iloc[:: 1 + len(table) // MOST_POINTS], []
+    table, places = table.iloc[:: 1 + len(table) // MOST_POINTS], list[pd.Series]()
     for side, axis in {"first": axes.xaxis, "second": axes.yaxis}.items():
         column, values = study.columns[table[side].iloc[0]], table[f"{side}_value"]
         axis.set_label_text(ex.figures.wrap(study.label(column.name)))
@@ -59,7 +60,7 @@ def people(table: pd.DataFrame, study: ex.Study) -> "Figure":
         jitter = np.random.default_rng(len(places)).uniform(-0.3, 0.3, len(values))
         places.append(values + jitter * (steps.min() if 0 < len(steps) < 12 else 0))
     points = axes.scatter(
-        *places, s=8, c=table["share_of_folds"], cmap="cividis_r", vmin=0, vmax=1, lw=0
+        places[0], places[1], s=8, c=table["share_of_folds"], cmap="cividis_r", vmin=0, vmax=1, lw=0
     )
     figure.colorbar(points, ax=axes, label="Share of the folds' rules that hold the person")
     return figure

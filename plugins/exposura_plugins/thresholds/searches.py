@@ -47,7 +47,9 @@ class Exhaustive(ex.SearchStrategy):
                 if scores.max(initial=-np.inf) > highest:
                     best, highest = parent & cuts[int(scores.argmax())], scores.max()
                 if depth < self.max_depth:
-                    children += [parent & cuts[k] for k in np.flatnonzero(np.isfinite(scores))]
+                    children += [
+                        parent & cuts[k] for k in np.flatnonzero(np.isfinite(scores)).tolist()
+                    ]
             parents = [child for child in dict.fromkeys(children) if child not in seen]
             seen.update(parents)
         return best

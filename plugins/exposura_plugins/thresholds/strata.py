@@ -65,7 +65,7 @@ class StratifiedScorer(RegionScorer):
         for name, bins in self._bins.items():
             size = (len(self.candidates.thresholds[name]) + 1) * cells
             places = np.ones(len(rows), values.dtype), bins[rows] * cells + self._cells[rows], own
-            binned = sparse.csc_array(places, (size, len(rows))) @ values
+            binned = np.asarray(sparse.csc_array(places, (size, len(rows))) @ values)
             sums = binned.reshape(-1, cells, values.shape[1]).cumsum(axis=0)
             yield from (sums[:-1], sums[-1] - sums[:-1])
 
@@ -110,7 +110,7 @@ class StratifiedScorer(RegionScorer):
         )
 
     def _null(self, parent: ex.Region, rows: np.ndarray, centred: Array, slopes: Array) -> Array:
-        rng, largest = self.context.rng(str(parent)), []
+        rng, largest = self.context.rng(str(parent)), list[float]()
         by_cell = np.split(centred.astype("f4"), np.flatnonzero(np.diff(self._cells[rows])) + 1)
         batch = int(np.clip(BATCH_VALUES // max(len(rows), slopes.size), 8, self.null_draws()))
         while len(largest) < self.null_draws():
