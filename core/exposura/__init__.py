@@ -34,6 +34,7 @@ from .interventions import (
     as_intervention,
     show,
 )
+from .matching import strong_products
 from .member import Member
 from .regions import Cut, Region
 from .registry import build, component_field
@@ -113,5 +114,6 @@ __all__ = [
     "settings",
     "share_interval",
     "show",
+    "strong_products",
     "targeted_mean",
 ]

@@ -51,7 +51,7 @@ def like_rows(
     weights = rng.exponential(size=len(seen))
     if selection is not None:
         weights /= _chances(np.hstack([firsts, *selection]), ~gaps)[seen]
-    products = _products(firsts[:, 1:], seen, target)
+    products = strong_products(firsts[:, 1:], seen, target)
     matrix = np.hstack([firsts, *(other.higher for other in others), products])
     donors, takers = _expected(matrix[seen], target, weights / weights.mean(), matrix[gaps], rng)
     axes = np.linalg.eigh(np.atleast_2d(np.cov(donors.T)))[1][:, -MATCHED_AXES:]
@@ -75,8 +75,11 @@ def _chances(matrix: Array, observed: NDArray[np.bool_]) -> Array:
     return expit(matrix @ slopes).clip(LEAST_CHANCE)
 
 
-def _products(firsts: Array, seen: NDArray[np.intp], target: Array) -> Array:
-    """As many products of two features as the rows allow: those that say most about the target."""
+def strong_products(firsts: Array, seen: NDArray[np.intp], target: Array) -> Array:
+    """As many products of two features as the rows allow: those that say most about a target.
+
+    `target` has a column or more for the rows `seen`.
+    """
     own = firsts[seen]
     left = target - own @ np.linalg.lstsq(own.T @ own, own.T @ target)[0]
     sizes = (own**2).T @ own**2 + 1

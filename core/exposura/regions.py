@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from .errors import InputError, require_known
 
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
-_CONDITION = re.compile(rf"(?:({_NUMBER})\s*<(?!=)\s*)?([^<>≤≥]+?)\s*(>(?!=)|≤|<=)\s*([^<>=≤≥]+)")
+_WORDS = r"([^<>=≤≥]+?)"
+_CONDITION = re.compile(rf"(?:{_WORDS}\s*<\s*)?{_WORDS}\s*(>|≤|<=)\s*{_WORDS}")
 
 
 @attrs.frozen
@@ -112,5 +113,5 @@ def _parse(words: str) -> list[Cut]:
             '"1 < lead <= 5", joined by " and ".'
         )
     low, name, sign, limit = found.groups()
-    cut = Cut(name, sign == ">", float(limit) if re.fullmatch(_NUMBER, limit) else limit)
-    return [cut, Cut(name, True, float(low))] if low else [cut]
+    sides = [(sign == ">", limit), *([(True, low)] if low else [])]
+    return [Cut(name, above, float(at) if re.fullmatch(_NUMBER, at) else at) for above, at in sides]

@@ -37,6 +37,7 @@ def test_regions_merge_print_and_read_back_exactly():
     region = ex.Region(ex.Cut(*cut) for cut in cuts)
     assert str(region) == "1 < a ≤ 2.5 and b c ≤ -3e-07" and ex.Region.of(str(region)) == region
     assert ex.Region.of({"a": {"above": 1, "up_to": 2.5}, "b c": {"up_to": -3e-7}}) == region
+    assert str(ex.Region.of("low < grade <= a lot")) == "low < grade ≤ a lot"
     rows = pd.DataFrame({"a": [1, 2.5, 2, np.nan], "b c": [-1, -1, 0, -1]})
     assert region.contains(rows).tolist() == [False, True, False, False]
     for rule in ("a < 3", "a >= 3", "1 < a > 2", "a"):
@@ -140,14 +141,36 @@ def test_noise_gives_no_consistent_region_unless_each_cut_is_tested_alone():
     assert np.isnan(empty["estimate"]) and empty["note"].startswith("No consistent region")
 
 
-def test_the_filter_keeps_its_level_with_an_outlier():
+@pytest.mark.parametrize("trouble", ["outlier", "unequal noise", "confounded by a product"])
+def test_the_filter_keeps_its_level(trouble):
     def passes(seed):
-        study = Thresholds("null").sample(200, seed)
-        study.table.loc[0, "y"] += 30
-        score = scorer(study, 16, Greedy(alpha=0.1))
+        a, u, v, y = np.random.default_rng(seed).normal(size=(4, 400))
+        y[0] += 30 * (trouble == "outlier")
+        y *= np.exp(0.5 * a * (trouble == "unequal noise"))
+        both = 0.5 * u * v * (trouble == "confounded by a product")
+        table = pd.DataFrame({"y": y + both, "a": a + both, "u": u, "v": v})
+        score = scorer(ex.Study(table, "y", "a", ["u", "v"]), 16, Greedy(alpha=0.1))
         return np.isfinite(score(ex.Region(), score.candidates.cuts)).any()
 
     assert np.mean(list(map(passes, range(150)))) < 0.1 + 3 * np.sqrt(0.09 / 150)
+
+
+def test_a_group_that_never_has_extreme_exposures_keeps_the_search_from_them():
+    rng = np.random.default_rng(0)
+    w = rng.normal(size=1000)
+    a = np.where(abs(w) < 0.4, rng.uniform(-0.5, 0.5, 1000), rng.normal(size=1000))
+    study = ex.Study(pd.DataFrame({"y": rng.normal(a), "a": a, "w": w}), "y", "a", "w")
+    (cut,) = ex.Region.of(effect(ask(study, Greedy(max_depth=1)))["intervention"]).cuts
+    assert 0 < cut.threshold < 0.5
+    with pytest.raises(ex.InputError, match="fails positivity"):
+        ask(study, region="a > 1")
+
+
+def test_a_threshold_on_a_trend_is_not_settled_towards_the_middle():
+    rng = np.random.default_rng(0)
+    a = rng.normal(size=2000)
+    study = ex.Study(pd.DataFrame({"y": rng.normal(a / 2), "a": a}), "y", "a")
+    assert effect(ask(study))["estimate"] == effect(ask(study, settle=False))["estimate"]
 
 
 def test_exhaustive_equals_brute_force_over_admissible_paths():

@@ -1,5 +1,6 @@
 """The cuts that a search may use."""
 
+import itertools
 import math
 import numbers
 from collections.abc import Mapping
@@ -23,7 +24,7 @@ class Candidates:
     def of(cls, study: ex.Study, asked: int | str | Mapping[str, Any]) -> "Candidates":
         if isinstance(asked, Mapping):
             ex.require_known(asked, study.exposures, "exposure in `cuts`:")
-            limits = {n: at if isinstance(at, list | tuple) else [at] for n, at in asked.items()}
+            limits = dict(asked)
         else:
             limits = {name: _from_data(study, name, asked) for name in study.exposures}
         thresholds = {
@@ -32,6 +33,9 @@ class Candidates:
             )
             for name, own in limits.items()
         }
+        for cut in itertools.chain(*thresholds.values()) if isinstance(asked, Mapping) else ():
+            if not np.ptp(cut.contains(study.table) * 1) and len(thresholds[cut.exposure]) == 1:
+                raise ex.InputError(f"Everyone is on the same side of the limit {cut} in `cuts`.")
         cuts = [
             attrs.evolve(cut, above=above)
             for own in thresholds.values()

@@ -12,11 +12,11 @@ import exposura as ex
 from . import reporting
 from .candidates import Candidates, placed
 from .effects import Applied, apply_rule, share_below
-from .rules import Finder
+from .rules import DEPTH_FOLDS, Finder
 from .scoring import MOST_BELOW, NULL_DRAWS
-from .strata import MOST_CELLS, find_cells
+from .strata import MOST_CELLS, share_excluded
 
-MOST_WORK = 3e12  # sums of single values: about an hour
+MOST_WORK = 1.5e12  # sums of single values: about an hour
 LEARNER_WORK = 5000  # of those, for one row of one fit
 LEAST_INSIDE = 5
 
@@ -27,13 +27,9 @@ def _as_region(given: Any) -> ex.Region | None:
 
 def _as_cuts(given: Any) -> Any:
     counted = isinstance(given, int) and not isinstance(given, bool) and given > 0
-    if not (
-        counted
-        or given == "all"
-        or isinstance(given, Mapping)
-        and given
-        and [] not in given.values()
-    ):
+    if isinstance(given, Mapping):
+        given = {name: np.atleast_1d(np.array(at, object)).tolist() for name, at in given.items()}
+    if not (counted or given == "all" or isinstance(given, dict) and given and all(given.values())):
         raise ex.InputError(
             f'`cuts` must be a number, "all", or limits such as {{ lead = [2, 5] }}; not {given!r}.'
         )
@@ -86,9 +82,15 @@ class RegionalEffect(ex.Estimand):
                 "A search needs at least 2 `folds`: one to find a rule, one to try it."
             )
         candidates = Candidates.of(study, self.cuts)
+        searches = 1 + self.choose_depth * DEPTH_FOLDS * fit.search.max_depth
         cuts, steps = len(candidates.cuts), fit.search.size(len(candidates.cuts))
         quick = NULL_DRAWS * (len(study) * len(candidates.thresholds) + cuts * MOST_CELLS) / 2
-        work = steps * 2 * self.folds * (cuts * len(study) * LEARNER_WORK if self.scorer else quick)
+        work = (
+            steps
+            * self.folds
+            * searches
+            * (cuts * len(study) * LEARNER_WORK if self.scorer else quick)
+        )
         if work > MOST_WORK:
             raise ex.InputError(
                 f"This search could score {steps * cuts:,} regions in each fold: {cuts:,} cuts, "
@@ -143,9 +145,7 @@ def _check_region(region: ex.Region, study: ex.Study, bound: float) -> None:
             f"The region {region} holds {inside.sum():,} of {len(study):,} rows. At least "
             f"{LEAST_INSIDE} must be inside it, and as many outside."
         )
-    cells = find_cells(study, inside[:, None] * 1.0)
-    empty = (np.bincount(cells, inside) == 0) & (np.bincount(cells) * bound >= 2)
-    _check_positivity(region, float(np.average(empty[cells], weights=study.weights)), bound)
+    _check_positivity(region, share_excluded(study, region, bound), bound)
 
 
 def _check_positivity(region: ex.Region, below: float, bound: float) -> None:

@@ -13,9 +13,11 @@ from . import figures
 from .effects import Applied, pooled, share_below
 from .rules import consensus
 from .scoring import MOST_BELOW
+from .strata import share_excluded
 
 Folds = Mapping[int, Applied]
 LIMITS = ["estimate", "se", "lower", "upper"]
+CLEARLY = 4  # standard errors
 NO_REGION = "No consistent region"
 
 
@@ -33,7 +35,10 @@ def findings(
         return no_region(regions, "the folds' rules hold next to none of their own rows")
     rule, agreed = consensus(regions)
     notes = [_agreement(agreed, len(regions))] if searched else []
-    below = share_below(fit, folds, fit.search.positivity)
+    bound, difference = fit.search.positivity, (means[0] - means[1]).summary().iloc[0]
+    if searched and abs(difference["estimate"]) < CLEARLY * difference["se"]:
+        notes.append("A region so narrowly found tends to have its effect overstated.")
+    below = max(share_below(fit, folds, bound), share_excluded(fit.study, rule, bound))
     notes += [f"{below:.0%} of people had next to no chance of it."] * (below > MOST_BELOW)
     about: dict[str, Any] = {"intervention": str(rule), "supported": below <= MOST_BELOW}
     study, told = fit.study, about | {"reference": "observed", "note": " ".join(notes)}

@@ -15,6 +15,7 @@ from .scoring import RegionScorer
 from .strata import StratifiedScorer
 
 DEPTH_FOLDS = 4
+ATTEMPTS = 4  # of a search whose region turns out to fail positivity
 
 
 @attrs.frozen(eq=False)
@@ -40,10 +41,14 @@ class Finder:
 
     def _search(self, scorer: RegionScorer, depth: int, context: ex.Context) -> ex.Region | None:
         search = attrs.evolve(self.search, max_depth=depth)
-        region = search.search(self.candidates.cuts, scorer, context)
-        if region is None or not region.cuts:
-            return None
-        return scorer.settle(region) if self.settle else region
+        for _ in range(ATTEMPTS):
+            region = search.search(self.candidates.cuts, scorer, context)
+            if region is None or not region.cuts:
+                break
+            region = scorer.settle(region) if self.settle else region
+            if not scorer.overlooked(region):
+                return region
+        return None
 
     def _best_depth(self, scorer: RegionScorer, context: ex.Context) -> int:
         """The least whose effect on held-out rows is within a standard error of the best."""

@@ -31,8 +31,11 @@ class Children(NamedTuple):
 
 
 def residuals_of(study: ex.Study, more: Array, weights: Array) -> Array:
-    """The outcome less an additive cubic regression on the covariates, and on `more` features."""
-    features = np.hstack([study.features(study.covariates), more])
+    """The outcome less a regression on `more`, and cubic terms and products of the covariates."""
+    firsts, outcomes = study.scores(study.covariates), study.outcomes[:, None]
+    centred, rows = firsts - firsts.mean(axis=0), np.arange(len(study))
+    products = ex.strong_products(centred, rows, outcomes - outcomes.mean())
+    features = np.hstack([study.features(study.covariates), products, more])
     weighted = features.T * weights
     slopes = np.linalg.lstsq(weighted @ features, weighted @ study.outcomes)[0]
     return study.outcomes - features @ slopes
@@ -63,6 +66,10 @@ class RegionScorer(ABC):
     @abstractmethod
     def spread(self, inside: np.ndarray) -> float:
         """The SD of the outcome among these rows, given the covariates."""
+
+    def overlooked(self, region: ex.Region) -> bool:
+        """Whether a closer look shows that a region fails positivity. Scores then allow for it."""
+        return False
 
     def __call__(self, parent: ex.Region, cuts: Sequence[ex.Cut]) -> Array:
         if parent not in self._seen:
@@ -103,7 +110,7 @@ class RegionScorer(ABC):
         """Move each threshold to where the outcome changes most clearly, if that is as good.
 
         Within a step, every part of the best region has the same effect, and a search picks
-        whichever part was luckiest.
+        whichever part was luckiest. Where the outcome follows a trend instead, the threshold stays.
         """
         for side in [(cut.exposure, cut.above) for cut in region.in_order] * 2:
             (cut,) = (one for one in region.cuts if (one.exposure, one.above) == side)
@@ -112,11 +119,19 @@ class RegionScorer(ABC):
             noise = self.spread(inside) / self.spread(np.ones_like(inside))
             margins = noise * np.sqrt(np.abs(found.errors**2 - found.errors[own] ** 2))
             good = found.effects >= found.effects[own] - CLEARLY_WORSE * margins
-            good &= self._possible(found, parent.contains(self.study.table))
-            good &= [(one.exposure, one.above) == side for one in self.candidates.cuts]
-            if good.any():
-                region = (
-                    parent
-                    & self.candidates.cuts[np.where(good, found.statistics, -np.inf).argmax()]
-                )
+            same = np.array([(one.exposure, one.above) == side for one in self.candidates.cuts])
+            within = parent.contains(self.study.table)
+            statistics = np.where(
+                good & same & self._possible(found, within), found.statistics, -np.inf
+            )
+            if statistics.max() > _trend(found.statistics[same], found.rows[same] / within.sum()):
+                region = parent & self.candidates.cuts[statistics.argmax()]
         return region
+
+
+def _trend(statistics: Array, shares: Array) -> float:
+    """The statistic for a linear trend over the bins between nested cuts, from the cuts' own."""
+    order = np.argsort(shares)
+    edges, sums = np.r_[0, shares[order], 1], (statistics * np.sqrt(shares * (1 - shares)))[order]
+    middles = (edges[1:] + edges[:-1]) / 2
+    return float(sums @ np.diff(middles) / np.sqrt(np.diff(edges) @ (middles - 0.5) ** 2 + 1e-300))

@@ -14,10 +14,23 @@ from scipy import sparse
 import exposura as ex
 from exposura import Array
 
-from .scoring import Children, RegionScorer, residuals_of
+from .scoring import MOST_BELOW, Children, RegionScorer, residuals_of
 
 MOST_CELLS, ROWS_PER_CELL, LEAST_CELL, LEAST_CELL_SHARE = 12, 60, 20, 0.05
+LEAST_EXPECTED = 10  # of a cell's rows in a region, before having none is more than chance
 BATCH_VALUES = 1 << 21
+
+
+def excluded(study: ex.Study, region: ex.Region, bound: float) -> np.ndarray:
+    """The rows in large cells of the covariates that hold no one from a region."""
+    inside = region.contains(study.table)
+    cells = find_cells(study, inside[:, None] * 1.0)
+    expected = np.bincount(cells) * inside.mean()
+    return ((np.bincount(cells, inside) == 0) & (expected >= LEAST_EXPECTED) & (bound > 0))[cells]
+
+
+def share_excluded(study: ex.Study, region: ex.Region, bound: float) -> float:
+    return float(np.average(excluded(study, region, bound), weights=study.weights))
 
 
 def find_cells(study: ex.Study, targets: Array) -> np.ndarray:
@@ -33,7 +46,7 @@ def find_cells(study: ex.Study, targets: Array) -> np.ndarray:
         min_impurity_decrease=(count + 4 * np.sqrt(2 * count) + 8) / (rows * count),
         random_state=0,
     )
-    features, spreads = study.scores(study.covariates), targets.std(axis=0)
+    features, spreads = study.scores(study.covariates, degree=2), targets.std(axis=0)
     tree.fit(features, targets / np.where(spreads, spreads, 1))
     return np.unique(tree.apply(features), return_inverse=True)[1]
 
@@ -46,8 +59,18 @@ class StratifiedScorer(RegionScorer):
     """
 
     def __attrs_post_init__(self) -> None:
-        study, self._weights = self.study, self.study.weights
-        self._cells = find_cells(study, study.scores(self.candidates.thresholds))
+        self._use(find_cells(self.study, self.study.scores(self.candidates.thresholds, degree=2)))
+
+    def overlooked(self, region: ex.Region) -> bool:
+        apart = excluded(self.study, region, self.search.positivity)
+        if np.average(apart, weights=self._weights) <= MOST_BELOW:
+            return False
+        self._use(np.unique(np.where(apart, -1, self._cells), return_inverse=True)[1])
+        self._seen.clear()
+        return True
+
+    def _use(self, cells: np.ndarray) -> None:
+        study, self._weights, self._cells = self.study, self.study.weights, cells
         self._inside = indicators = np.eye(self._cells.max() + 1)[self._cells]
         self._totals, self._counts = self._weights @ indicators, indicators.sum(axis=0)
         self._shares = self._totals / len(study)
@@ -90,11 +113,11 @@ class StratifiedScorer(RegionScorer):
         had = np.bincount(cells, minlength=len(self._shares)).clip(1)
         centred = self._plain[rows] - (np.bincount(cells, self._plain[rows], len(had)) / had)[cells]
         values = np.column_stack(
-            [np.ones(len(rows)), weights, weights * self._residuals[rows], centred]
+            [np.ones(len(rows)), weights, weights * self._residuals[rows], centred, centred**2]
         )
-        counts, totals, sums, gains = np.concatenate(list(self._sums(rows, values))).transpose(
-            2, 0, 1
-        )
+        counts, totals, sums, gains, squares = np.concatenate(
+            list(self._sums(rows, values))
+        ).transpose(2, 0, 1)
         # The difference of the child's and the parent's influence functions, if they are alike.
         noise = np.bincount(cells, centred**2, len(had)) / (had - 1).clip(1)
         variances = ((1 / counts.clip(1) - 1 / had) * noise) @ self._shares**2
@@ -103,7 +126,7 @@ class StratifiedScorer(RegionScorer):
         below = ((counts == 0) | (totals < self.search.positivity * self._totals)) @ self._shares
         return Children(
             *self._estimates(counts, totals, sums),
-            statistics=(slopes * gains).sum(axis=1),
+            statistics=(slopes * gains).sum(axis=1) / _unequal(counts, gains, squares, centred),
             below=below,
             rows=counts.sum(axis=1),
             null=lambda among: self._null(parent, rows, centred, slopes * among[:, None]),
@@ -121,3 +144,12 @@ class StratifiedScorer(RegionScorer):
             sums = np.concatenate(list(self._sums(rows, values)))
             largest += (slopes[:, None].astype("f4") @ sums).max(axis=(0, 1)).tolist()
         return np.array(largest) * (1 + 1e-5)
+
+
+def _unequal(counts: Array, gains: Array, squares: Array, residuals: Array) -> Array:
+    """How much noisier a comparison is than a permutation assumes, if spreads differ."""
+    inside, gain, square = (part.sum(axis=1) for part in (counts, gains, squares))
+    outside, total = len(residuals) - inside, residuals @ residuals
+    own = (square - gain**2 / inside.clip(1)) / (inside - 1).clip(1)
+    rest = (total - square - gain**2 / outside.clip(1)) / (outside - 1).clip(1)
+    return np.sqrt(np.maximum((outside * own + inside * rest) / (total + 1e-300), 1))
