@@ -11,10 +11,10 @@ import exposura as ex
 
 from . import reporting
 from .candidates import Candidates, placed
+from .cells import MOST_CELLS, share_excluded
 from .effects import Applied, apply_rule, share_below
 from .rules import DEPTH_FOLDS, Finder
 from .scoring import MOST_BELOW, NULL_DRAWS
-from .strata import MOST_CELLS, share_excluded
 
 MOST_WORK = 1.5e12  # sums of single values: about an hour
 LEARNER_WORK = 5000  # of those, for one row of one fit

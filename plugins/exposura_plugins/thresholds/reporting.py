@@ -10,10 +10,10 @@ import pandas as pd
 import exposura as ex
 
 from . import figures
+from .cells import share_excluded
 from .effects import Applied, pooled, share_below
 from .rules import consensus
 from .scoring import MOST_BELOW
-from .strata import share_excluded
 
 Folds = Mapping[int, Applied]
 LIMITS = ["estimate", "se", "lower", "upper"]

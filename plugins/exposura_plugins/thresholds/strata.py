@@ -14,41 +14,10 @@ from scipy import sparse
 import exposura as ex
 from exposura import Array
 
+from .cells import excluded, find_cells
 from .scoring import MOST_BELOW, Children, RegionScorer, residuals_of
 
-MOST_CELLS, ROWS_PER_CELL, LEAST_CELL, LEAST_CELL_SHARE = 12, 60, 20, 0.05
-LEAST_EXPECTED = 10  # of a cell's rows in a region, before having none is more than chance
 BATCH_VALUES = 1 << 21
-
-
-def excluded(study: ex.Study, region: ex.Region, bound: float) -> np.ndarray:
-    """The rows in large cells of the covariates that hold no one from a region."""
-    inside = region.contains(study.table)
-    cells = find_cells(study, inside[:, None] * 1.0)
-    expected = np.bincount(cells) * inside.mean()
-    return ((np.bincount(cells, inside) == 0) & (expected >= LEAST_EXPECTED) & (bound > 0))[cells]
-
-
-def share_excluded(study: ex.Study, region: ex.Region, bound: float) -> float:
-    return float(np.average(excluded(study, region, bound), weights=study.weights))
-
-
-def find_cells(study: ex.Study, targets: Array) -> np.ndarray:
-    """Each row's leaf in a tree of the covariates, which splits only beyond chance."""
-    from sklearn.tree import DecisionTreeRegressor
-
-    (rows, count), leaves = targets.shape, min(MOST_CELLS, len(study) // ROWS_PER_CELL)
-    if not study.covariates or leaves < 2:
-        return np.zeros(rows, np.intp)
-    tree = DecisionTreeRegressor(
-        max_leaf_nodes=leaves,
-        min_samples_leaf=max(LEAST_CELL, round(LEAST_CELL_SHARE * rows)),
-        min_impurity_decrease=(count + 4 * np.sqrt(2 * count) + 8) / (rows * count),
-        random_state=0,
-    )
-    features, spreads = study.scores(study.covariates, degree=2), targets.std(axis=0)
-    tree.fit(features, targets / np.where(spreads, spreads, 1))
-    return np.unique(tree.apply(features), return_inverse=True)[1]
 
 
 @attrs.define(eq=False, slots=False)
@@ -59,7 +28,7 @@ class StratifiedScorer(RegionScorer):
     """
 
     def __attrs_post_init__(self) -> None:
-        self._use(find_cells(self.study, self.study.scores(self.candidates.thresholds, degree=2)))
+        self._use(find_cells(self.study, list(self.candidates.thresholds)))
 
     def overlooked(self, region: ex.Region) -> bool:
         apart = excluded(self.study, region, self.search.positivity)
