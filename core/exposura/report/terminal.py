@@ -1,6 +1,7 @@
 """Results as text."""
 
 import io
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -11,7 +12,10 @@ from rich.console import Console, Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from ..interventions import show
+
 ABOUT, SIDES = ["subgroup", "variable", "scale"], ["intervention", "reference"]
+SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z\d])")
 WIDEST_CELL = 50  # longer descriptions of a contrast go above its table
 
 
@@ -45,7 +49,8 @@ def _not_said(rows: pd.DataFrame) -> list[str]:
 
 
 def _block(rows: pd.DataFrame, about: list[str], level: float) -> list[RenderableType]:
-    notes = [Text(f"  {note}", "yellow") for note in rows["note"].unique() if note]
+    sentences = [part for note in rows["note"].unique() for part in SENTENCE_END.split(note)]
+    notes = [Text(f"  {words}", "yellow") for words in dict.fromkeys(sentences) if words]
     return [_table(rows, [name for name in about if (rows[name] != "").any()], level), *notes]
 
 
@@ -62,7 +67,7 @@ def _table(rows: pd.DataFrame, about: list[str], level: float) -> Table:
     table.add_column("", style="bold red", overflow="fold")
     for row in rows.to_dict("records"):
         cells = [row[name] for name in about] + _numbers(row)
-        cells += ["" if np.isnan(row[name]) else f"{row[name]:.3g}" for name in more]
+        cells += ["" if np.isnan(row[name]) else show(float(f"{row[name]:.3g}")) for name in more]
         cells += [f"{row['rhat']:.3f}", f"{row['ess']:.0f}"] if sampled else []
         marks = ["not converged"] * (not row["converged"]) + ["outside data"] * (
             not row["supported"]

@@ -1,9 +1,12 @@
 """Which outcomes can be modelled, and which level of a binary one is the event."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError, listing, require_known
 from .columns import Column
+
+if TYPE_CHECKING:
+    from .study import Study
 
 EVENTS = {("no", "yes"), ("n", "y"), ("false", "true"), ("control", "case"), ("alive", "dead")}
 
@@ -32,3 +35,18 @@ def event_of(outcome: Column, event: Any) -> Any:
     raise InputError(
         f"Which level of {outcome.name!r} is the event: {listing(outcome.levels)}? Set `event`."
     )
+
+
+def describe_outcome(study: "Study") -> list[str]:
+    if not study.binary:
+        return []
+    shown = f"{study.event:g}" if isinstance(study.event, float) else study.event
+    notes, cases = [f"The event is {study.outcome} = {shown}."], int(study.outcomes.sum())
+    sampled = f"{cases:,} cases and {len(study) - cases:,} controls"
+    if study.prevalence:
+        notes += [
+            f"{sampled} stand for a population with a prevalence of {100 * study.prevalence:.3g}%."
+        ]
+    if study.ratios_only:
+        notes += [f"{sampled}, with no `prevalence`: results are in odds-ratio form."]
+    return notes

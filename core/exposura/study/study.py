@@ -10,17 +10,17 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from ..errors import InputError, listing, require_known
+from ..errors import InputError, listing
 from ..settings import as_names
 from . import gaps
 from .checks import check_information, check_roles
 from .columns import Column
 from .design import case_weights, design_of
-from .outcome import event_of
+from .outcome import describe_outcome, event_of
 from .percentiles import Percentiles
+from .splitting import Source, split
 
 MAPPED = re.compile(r"factor_\d+")  # may be labelled before a mapping has made it
-MOST_REPEATS = 100
 ROWS_PER_FEATURE = 20
 
 
@@ -79,9 +79,9 @@ class Study:
         labelled = [name for name in self.labels if not MAPPED.fullmatch(str(name))]
         check_roles(table, self, [*categorical, *continuous, *orders, *labelled])
         asked = gaps.choose_methods(used := table[[outcome, *self.predictors]], missing)
-        self._source = table.copy(deep=False), {"categorical": categorical, "ordered": orders}
+        self._source = Source(table.copy(deep=False), categorical, orders, asked)
         kept, notes = gaps.usable_rows(used, asked)
-        self._asked, self.dropped, methods = asked, len(table) - len(kept), gaps.settle(kept, asked)
+        self.dropped, methods = len(table) - len(kept), gaps.settle(kept, asked)
         self.columns = {
             name: Column(name, "continuous")
             if name in continuous
@@ -94,7 +94,7 @@ class Study:
         self.design, self.prevalence = design_of(design, prevalence, self.binary), prevalence
         if self.binary:
             self.table[outcome] = (self.table[outcome] == self.event).astype(float)
-        self.notes = (*notes, *gaps.describe(kept, methods), *self._describe_outcome())
+        self.notes = (*notes, *gaps.describe(kept, methods), *describe_outcome(self))
         self.percentiles = Percentiles(self._observed(), self.weights)
 
     def _fill(self, kept: pd.DataFrame, methods: dict[str, str]) -> None:
@@ -119,23 +119,6 @@ class Study:
         filled = [name for name, column in self.columns.items() if column.filler is not None]
         masked = {n: self.table[n].mask(self.unrecorded(self.table, n)).array for n in filled}
         return pd.DataFrame({n: masked.get(n, self.table[n].array) for n in self.columns})
-
-    def _describe_outcome(self) -> list[str]:
-        if not self.binary:
-            return []
-        shown = f"{self.event:g}" if isinstance(self.event, float) else self.event
-        notes, cases = [f"The event is {self.outcome} = {shown}."], int(self.outcomes.sum())
-        if self.design == "case_control":
-            notes.append(
-                f"{cases:,} cases and {len(self) - cases:,} controls"
-                + (
-                    f" stand for a population with a prevalence of {100 * self.prevalence:.3g}%."
-                    if self.prevalence
-                    else ", with no `prevalence`: results are in odds-ratio form, which holds "
-                    "for risks if the outcome is rare."
-                )
-            )
-        return notes
 
     def __len__(self) -> int:
         return len(self.table)
@@ -241,59 +224,16 @@ class Study:
 
         A covariate that is constant within a level is left out there.
         """
-        if self._source[0].empty:
-            raise InputError("`by` needs a study made from a table, not one that was resampled.")
-        source = self._source[0]
-        require_known([by], source.columns, "column in `by`:")
-        if by in (self.outcome, *self.exposures):
-            raise InputError(f"`by` cannot be the outcome or an exposure, as {by!r} is.")
-        if not 0 < source[by].nunique() <= MOST_REPEATS:
-            count = source[by].nunique()
-            raise InputError(
-                f"`by` takes a column of 1 to {MOST_REPEATS} levels; {by!r} has {count:,}."
-            )
-        studies = {}
-        for level, rows in source.groupby(source[by], observed=True):
-            try:
-                studies[level] = self._within(rows)
-            except InputError as error:
-                raise InputError(f"Where {by} = {level}: {error}") from None
-        return studies
-
-    def _within(self, rows: pd.DataFrame) -> "Study":
-        """Cases and controls are taken to have been sampled alike in every level."""
-        kept, _ = gaps.usable_rows(rows[[self.outcome, *self._asked]], self._asked)
-        given = [name for name in self.covariates if name in self._asked]
-        coded = {name: self._asked[name] in gaps.CODING for name in given}
-        varying = [name for name in given if kept[name].nunique(dropna=not coded[name]) > 1]
-        cases = self.columns[self.outcome].conform(kept[self.outcome]) == self.event
-        share = np.average(cases, weights=self.stratum_weights()[cases.to_numpy(int)])
-        used = (*self.exposures, *varying)
-        study = Study(
-            rows,
-            self.outcome,
-            self.exposures,
-            varying,
-            **self._source[1],
-            continuous=[n for n, column in self.columns.items() if column.kind == "continuous"],
-            event=self.event,
-            design=self.design,
-            prevalence=self.prevalence and float(share),
-            missing={name: method for name in used if (method := self._asked[name])},
-            labels={name: label for name, label in self.labels.items() if name in rows},
-        )
-        if constant := [name for name in given if name not in varying]:
-            study.notes += (f"Left out {listing(constant)}, constant in this level.",)
-        return study
+        return split(self, self._source, by)
 
     def missing_in(self, name: str) -> int:
         """How many rows of the original table lack a value in a column."""
-        return int(self._source[0][name].isna().sum())
+        return int(self._source.table[name].isna().sum())
 
     def with_table(self, table: pd.DataFrame) -> "Study":
         """Other typed rows, with the same kinds, levels and percentiles."""
         other = copy.copy(self)
-        other.table, other._source = table, (pd.DataFrame(), {})
+        other.table, other._source = table, self._source._replace(table=pd.DataFrame())
         other.to_impute = {n: method for n, method in self.to_impute.items() if table[n].hasnans}
         return other
 
