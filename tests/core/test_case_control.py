@@ -110,6 +110,10 @@ def test_planning_shows_precision_growing_with_the_size():
     drawn = resample_case_control(stand_in, 70, 130, prevalence=0.02, seed=0)
     assert (drawn.outcomes.sum(), len(drawn), drawn.prevalence) == (70, 200, 0.02)
     assert stand_in.design == "cohort"
+    mapped = ex.Analysis(
+        mapping="quantiles", model={"use": "glm", "draws": 50}, estimands="shapley"
+    )
+    assert len(mapped.run(drawn, seed=1, progress=False).tables["shapley_rows"]) == 3 * 200
     analysis = ex.Analysis(model={"use": "glm", "draws": 200}, estimands="relative_risks")
     plan = plan_sample_size(analysis, stand_in, [(100, 100), (400, 400)], replicates=12)
     small, large = plan.query("variable == 'lipid'").itertuples()

@@ -13,10 +13,14 @@ from .columns import Column
 
 @attrs.frozen(eq=False)
 class Percentiles:
-    """Of the population, from the values that were observed. Imputed ones never count."""
+    """Of the population, from the values that were observed. Imputed ones never count.
+
+    `rest` has those of any columns that are not in `observed`.
+    """
 
     observed: pd.DataFrame
     weights: NDArray[np.float64]
+    rest: "Percentiles | None" = None
     _known: dict[tuple[str, float], Any] = attrs.Factory(dict)
 
     def of(self, column: Column, probability: float) -> Any:
@@ -46,6 +50,8 @@ class Percentiles:
 
     def seen(self, column: Column) -> tuple[NDArray[Any], NDArray[np.float64]]:
         """A column's observed numbers or codes of levels, and their weights."""
+        if self.rest and column.name not in self.observed:
+            return self.rest.seen(column)
         values = self.observed[column.name]
         known = values.notna().to_numpy()
         return column.codes(values[known]), self.weights[known]

@@ -251,7 +251,6 @@ class Study:
         mapped.indicators = {n: flag for n, flag in self.indicators.items() if n in kept}
         typed = mapped.conform(exposures, new)
         mapped.table = pd.concat([self.table[kept[:1]], typed, self.table[kept[1:]]], axis=1)
-        observed = [self.percentiles.observed[kept], typed.reset_index(drop=True)]
-        mapped.percentiles = Percentiles(pd.concat(observed, axis=1), self.weights)
+        mapped.percentiles = Percentiles(typed, self.weights, self.percentiles)
         check_information(mapped)
         return mapped

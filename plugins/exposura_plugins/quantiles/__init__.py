@@ -66,7 +66,7 @@ class Quantiles(ex.ExposureMapping):
         """Values that are tied at the maximum keep the top level."""
         if study.columns[name].levels:
             return []
-        values = study.percentiles.observed[name]
+        values = study.percentiles.seen(study.columns[name])[0]
         below = float(values[values < values.max()].max())
         found = (study.quantile(name, k / self.levels) for k in range(1, self.levels))
         return [min(limit, below) for limit in found]

@@ -135,13 +135,15 @@ class Shapley(AgainstProfile):
         population.insert(0, "part", [*("exposure" if n else "baseline" for n in names), "total"])
         tables = {
             "population": population.drop(columns="subgroup"),
-            "rows": _per_person(rows, names, plays, scale),
+            "rows": _per_person(rows, names, plays, scale, fit.source),
         }
         drawings = {name: partial(getattr(figures, name), study=study) for name in tables}
         return estimates, tables, dict(drawings)
 
 
-def _per_person(rows: pd.DataFrame, names: list[str], plays: Plays, scale: str) -> pd.DataFrame:
+def _per_person(
+    rows: pd.DataFrame, names: list[str], plays: Plays, scale: str, source: ex.Study
+) -> pd.DataFrame:
     """Each value, beside the person's observed exposure and its rank in the population."""
     study, count = plays.study, len(names) * len(plays.study)
     table = rows[:count].assign(scale=scale)
@@ -151,11 +153,14 @@ def _per_person(rows: pd.DataFrame, names: list[str], plays: Plays, scale: str) 
     values = ranks.astype(object)
     for number, name in enumerate(names):
         if column := study.columns.get(name):
-            values[number] = own = study.percentiles.observed[name]
+            absent = study.unrecorded(study.table, name)
+            if name in source.to_impute:
+                absent = source.table[name].isna().to_numpy()
+            values[number] = study.table[name].astype(object).mask(absent)
             rank = study.ranks(name)
             if column.levels:
                 rank = column.codes(study.table[name]) / max(len(column.targets) - 1, 1)
-            ranks[number] = np.where(own.isna(), np.nan, rank)
+            ranks[number] = np.where(absent, np.nan, rank)
     table.insert(1, "variable", np.repeat(names, len(study)))
     cases = {"case": np.tile(study.outcomes == 1, len(names))} if scale == "share" else {}
     return table.assign(value=values.ravel(), rank=ranks.ravel(), **cases)
