@@ -2,11 +2,13 @@
 
 import inspect
 import io
+import os
 import sys
 import tempfile
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
+from typing import Annotated, Any
 
 import cyclopts
 from rich import box
@@ -17,6 +19,10 @@ from . import demos, registry
 from .errors import InputError
 from .report import files
 from .runner.config import read_config
+from .runner.starter import starter
+from .study import read_table
+
+Columns = Annotated[tuple[str, ...], cyclopts.Parameter(consume_multiple=True, negative=())]
 
 app = cyclopts.App(
     name="exposura",
@@ -65,6 +71,47 @@ def run(
     _console().print(result)
     result.write(folder)
     _console().print(f"\nWritten to {folder}", soft_wrap=True)
+
+
+@app.command
+def init(
+    data: Path,
+    *,
+    out: Path | None = None,
+    outcome: str | None = None,
+    exposures: Columns = (),
+    covariates: Columns = (),
+    separator: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    skip: int | None = None,
+    sheet: str | None = None,
+) -> None:
+    """Write a starter TOML file for a data file, with its columns listed.
+
+    Args:
+        data: The data file.
+        out: The file to write. By default, NAME.toml beside the data.
+        outcome: Its column.
+        exposures: Their columns.
+        covariates: Their columns.
+        separator: What divides the columns of a text file.
+        decimal: The decimal mark.
+        encoding: Of the text, if that is not UTF-8.
+        skip: Lines of titles above the columns' names.
+        sheet: Which sheet of a spreadsheet.
+    """
+    config = out or data.with_suffix(".toml")
+    if config.exists():
+        raise InputError(f"{config} exists. Choose another --out.")
+    given = {"separator": separator, "decimal": decimal, "encoding": encoding}
+    read: Any = {k: v for k, v in (given | {"skip": skip, "sheet": sheet}).items() if v is not None}
+    table = read_table(data, **read)
+    relative = Path(os.path.relpath(data.resolve(), config.resolve().parent)).as_posix()
+    text = starter(table, relative, read, outcome, exposures, covariates)
+    files.prepare(config.parent)
+    config.write_text(text, encoding="utf-8")
+    _console().print(f"Written to {config}. Check it, and `exposura run` it.", soft_wrap=True)
 
 
 @app.command

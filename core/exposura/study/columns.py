@@ -12,7 +12,8 @@ from ..errors import InputError, listing
 from .gaps import MISSING
 
 ColumnKind = Literal["continuous", "binary", "categorical", "ordered"]
-NUMBER_LIKE = r"[<>(]?[-+−$€£]?\s*[\d.,' \u00a0\u202f]*\d(?:[eE][-+]?\d+)?\s*[%$€£)]?"
+SPACES = " \u00a0\u202f"  # as characters, since pyarrow's patterns know no such escapes
+NUMBER_LIKE = rf"[<>(]?[-+−$€£]?\s*[\d.,'{SPACES}]*\d(?:[eE][-+]?\d+)?\s*[%$€£)]?"
 MOST_LEVELS = 256
 
 

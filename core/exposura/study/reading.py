@@ -2,10 +2,12 @@
 
 import csv
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from ..errors import InputError
+from . import formats
 
 # Not pandas' own list, which would take a level called "None" for a gap.
 GAPS = ["", "NA", "NaN", "nan", "N/A", "n/a", "#N/A", "NULL", "."]
@@ -17,35 +19,55 @@ def read_table(
     separator: str | None = None,
     decimal: str = ".",
     thousands: str | None = None,
-    encoding: str = "utf-8-sig",
+    encoding: str | None = None,
     skip: int = 0,
+    sheet: str | None = None,
 ) -> pd.DataFrame:
-    """Read delimited text whose first line, after `skip` lines of titles, names the columns.
+    """Read a spreadsheet, a Parquet, SAS, Stata or SPSS file by its ending, or else delimited text.
 
+    In text and spreadsheets the first line, after `skip` lines of titles, names the columns.
     Commas, semicolons, tabs and bars are recognised as separators.
     """
+    path = Path(path)
+    suffix, options = path.suffix.lower(), {"decimal": decimal, "thousands": thousands}
+    shared: Any = {"skiprows": skip, "na_values": GAPS, "keep_default_na": False, **options}
+    try:
+        path.open("rb").close()
+        if suffix in formats.SPREADSHEETS:
+            table, names = formats.read_spreadsheet(path, sheet, **shared)
+        elif suffix in (formats.PARQUET, *formats.PACKAGES):
+            table = formats.read_typed(path, encoding)
+            names = list(map(str, table.columns))
+        else:
+            table, names = _read_text(path, separator, encoding or "utf-8-sig", shared)
+    except InputError:
+        raise
+    except Exception as error:  # each library has errors of its own
+        cause = getattr(error, "strerror", None) or f"it is no sound {suffix} file ({error})"
+        raise InputError(f"Cannot read {path}: {cause}.") from None
+    return _tidy(table, [name.strip() for name in names], path)
+
+
+def _read_text(
+    path: Path, separator: str | None, encoding: str, options: dict[str, Any]
+) -> tuple[pd.DataFrame, list[str]]:
+    """The table, and the names in its first line as they are written."""
     try:
         with open(path, encoding=encoding, newline="") as file:
-            *_, header, first = (file.readline() for _ in range(skip + 2))
+            *_, header, first = (file.readline() for _ in range(options["skiprows"] + 2))
         separator = separator or csv.Sniffer().sniff(header, ",;\t|").delimiter
         table = pd.read_csv(
             path,
             sep=separator,
-            decimal=decimal,
-            thousands=thousands,
             encoding=encoding,
-            skiprows=skip,
-            na_values=GAPS,
-            keep_default_na=False,
             skipinitialspace=True,
             low_memory=False,
+            **options,
         )
         names, cells = (
             next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
             for line in (header, first)
         )
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     except (UnicodeError, LookupError):
         raise InputError(
             f"{path} is not {encoding} text. Save it as CSV (UTF-8), or set `encoding`, "
@@ -58,11 +80,12 @@ def read_table(
         ) from None
     if len(cells) > len(names) and not cells[-1]:  # pandas would take column one for row names
         raise InputError(f"The rows of {path} end in a separator that its first line lacks.")
-    return _tidy(table, [name.strip() for name in names], path)
+    return table, names
 
 
-def _tidy(table: pd.DataFrame, names: list[str], path: str | Path) -> pd.DataFrame:
+def _tidy(table: pd.DataFrame, names: list[str], path: Path) -> pd.DataFrame:
     """Undo pandas' renaming of repeated names, and drop stray spaces and empty lines."""
+    names = names + [""] * (table.shape[1] - len(names))
     filled = [name for name, used in zip(names, table.notna().any(), strict=False) if used]
     if filled and 2 * filled.count("") >= len(filled):
         raise InputError(

@@ -1,0 +1,47 @@
+"""Spreadsheets and the files of statistical packages, each read by a library of its own."""
+
+import importlib
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ..errors import InputError, listing, require_known
+
+SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
+PACKAGES = {".xpt": "xport", ".sas7bdat": "sas7bdat", ".dta": "dta", ".sav": "sav", ".zsav": "sav"}
+PARQUET = ".parquet"
+
+
+def _library(name: str, path: Path) -> Any:
+    try:
+        return importlib.import_module(name)
+    except ImportError:
+        raise InputError(
+            f"Reading {path.name} needs the package {name}. Install exposura's extra `files`."
+        ) from None
+
+
+def read_spreadsheet(
+    path: Path, sheet: str | None, **options: Any
+) -> tuple[pd.DataFrame, list[str]]:
+    """The table, and the names in its first row as they are written."""
+    _library("python_calamine", path)
+    with pd.ExcelFile(path, engine="calamine") as book:
+        filled = [name for name in book.sheet_names if book.parse(name, header=None, nrows=50).size]
+        if sheet is None and len(filled) != 1:
+            raise InputError(f"Which sheet of {path}? Set `sheet` to one of: {listing(filled)}.")
+        require_known([sheet or filled[0]], filled, "sheet")
+        options["sheet_name"] = sheet or filled[0]
+        first = book.parse(**options | {"na_values": []}, header=None, nrows=1, dtype=str)
+        return book.parse(**options), first.fillna("").to_numpy().ravel().tolist()
+
+
+def read_typed(path: Path, encoding: str | None) -> pd.DataFrame:
+    """Labelled values become their labels, so a label among plain numbers shows as a stray word."""
+    if (suffix := path.suffix.lower()) == PARQUET:
+        _library("pyarrow", path)
+        return pd.read_parquet(path)
+    read = getattr(_library("pyreadstat", path), f"read_{PACKAGES[suffix]}")
+    labelled = {"apply_value_formats": True, "formats_as_category": False}
+    return read(path, encoding=encoding, **({} if suffix in (".xpt", ".sas7bdat") else labelled))[0]
