@@ -32,9 +32,11 @@ def read_spreadsheet(
         if sheet is None and len(filled) != 1:
             raise InputError(f"Which sheet of {path}? Set `sheet` to one of: {listing(filled)}.")
         require_known([sheet or filled[0]], filled, "sheet")
-        options["sheet_name"] = sheet or filled[0]
-        first = book.parse(**options | {"na_values": []}, header=None, nrows=1, dtype=str)
-        return book.parse(**options), first.fillna("").to_numpy().ravel().tolist()
+        name, skip = sheet or filled[0], options["skiprows"]
+        first = pd.read_excel(
+            book, name, header=None, skiprows=skip, nrows=1, dtype=str, na_filter=False
+        )
+        return pd.read_excel(book, name, **options), first.fillna("").to_numpy().ravel().tolist()
 
 
 def read_typed(path: Path, encoding: str | None) -> pd.DataFrame:
