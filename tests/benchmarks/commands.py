@@ -20,6 +20,7 @@ RISKS = "".join(
     f"[[estimands]]\nuse = '{name}'\n"
     for name in ("relative_risks", "attributable_fraction", "shapley")
 )
+COMPLETE = "missing = 'drop'\n"
 SKIPPED = "missing = { w_smoker_current = 'level', w_bp_treated = 'level' }\n"
 PATTERNS = "[model]\nuse = 'causal_forest'\n[[estimands]]\nuse = 'level_effects'\n"
 PATTERNS += "[mapping]\nuse = 'factors'\nfactors = 6\n"
@@ -109,7 +110,7 @@ CASES = {
     "medicare": (lambda: medicare_like(38_702, 0), AVERAGE + IMPORTANCE),
 }
 if DATA.exists():
-    CASES |= {"california": (california, ""), "pollutants": (pollutants, "")}
+    CASES |= {"california": (california, COMPLETE), "pollutants": (pollutants, COMPLETE)}
     CASES |= {
         "pilot": (pilot, SKIPPED + BART + RISKS),
         "bmi": (partial(nutrients, "bmi"), NUTRIENTS),

@@ -28,7 +28,8 @@ def read_spreadsheet(
     """The table, and the names in its first row as they are written."""
     _library("python_calamine", path)
     with pd.ExcelFile(path, engine="calamine") as book:
-        filled = [name for name in book.sheet_names if book.parse(name, header=None, nrows=50).size]
+        starts = pd.read_excel(book, None, header=None, nrows=50)
+        filled = [name for name, start in starts.items() if start.size]
         if sheet is None and len(filled) != 1:
             raise InputError(f"Which sheet of {path}? Set `sheet` to one of: {listing(filled)}.")
         require_known([sheet or filled[0]], filled, "sheet")
