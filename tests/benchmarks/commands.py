@@ -115,6 +115,7 @@ if DATA.exists():
         "pilot": (pilot, SKIPPED + BART + RISKS),
         "bmi": (partial(nutrients, "bmi"), NUTRIENTS),
         "insulin": (partial(nutrients, "insulin_uu_ml"), NUTRIENTS),
+        "log insulin": (lambda: nutrients("insulin_uu_ml").eval("y = log(y)"), NUTRIENTS),
         "niehs": (partial(real, "niehs_1.csv", "Y", "X", "Z"), REGION),
         "metals": (metals, EXHAUSTIVE),
     }
