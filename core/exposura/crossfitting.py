@@ -70,10 +70,10 @@ def cross_fit(
     folds: NDArray[np.intp] | int | None,
     context: Context,
 ) -> CrossFitted:
-    """`folds` gives each row's fold, or their number. None is 5 if the learner overfits, else 1."""
+    """`folds` gives each row's fold, or their number. None is the learner's usual number."""
     if not isinstance(folds, np.ndarray):
         classes = isinstance(target.dtype, pd.CategoricalDtype)
-        count = folds or (5 if learner.overfits else 1)
+        count = folds or learner.usual_folds
         folds = make_folds(count, context.rng("folds"), target if classes else [0] * len(target))
     weights = None if weights is None or np.ptp(weights) == 0 else weights
     if folds.any():

@@ -41,6 +41,11 @@ class NuisanceLearner(Component, ABC):
     overfits: ClassVar[bool] = True
     roles: ClassVar[Collection[str]] = ("propensity", "regression")
 
+    @property
+    def usual_folds(self) -> int:
+        """For cross-fitting it, unless another number is asked for."""
+        return 5 if self.overfits else 1
+
     def check_target(self, classes: int, weighted: bool) -> None:
         """Raise an `InputError` if it cannot learn so many classes (0 for a mean), or weights."""
 

@@ -79,11 +79,8 @@ class LevelEffects(ArmEffects):
     def _compare(
         self, fit: ex.Fit, name: str, context: ex.Context
     ) -> tuple[list[ex.Estimate], dict[str, pd.DataFrame]]:
-        study, aim, values = (
-            fit.study,
-            self.aim(fit.study, name),
-            partial(self._means, fit.study, name),
-        )
+        study = fit.study
+        aim, values = self.aim(study, name), partial(self._means, study, name)
         scores = fit.once(("overlap", name), partial(Propensity.of, study, name, OVERLAP, 1))
         levels, kept = len(study.columns[name].levels), np.ones(len(study), bool)
         tables, rest = {"overlap": overlap_table(scores)}, self._held(study, name)

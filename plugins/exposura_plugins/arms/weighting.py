@@ -59,7 +59,7 @@ class Weighting(ArmEffects):
         study, learner = fit.members[number].study, fit.learner("propensity")
         if isinstance(learner, BalanceBoosting) and learner.target is None:
             learner = attrs.evolve(learner, target=self.target)
-        count = folds or (5 if learner.overfits else 1)
+        count = folds or learner.usual_folds
 
         def learn(context: ex.Context) -> Propensity:
             labels = study.table[name], study.outcomes * study.binary
