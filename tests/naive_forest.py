@@ -115,12 +115,10 @@ def start(terms, table, outcome, rng, probit=False):
 
 
 def surface_of(terms, table, chain, stored):
-    from exposura_plugins.forest.sampler import Sampler
+    from exposura_plugins.forest.sampler import Form
     from exposura_plugins.forest.surface import ForestSurface
 
-    gaussian = Outcome(np.zeros(0, np.float32), False, 0.0)
-    sampler = Sampler(Encoding.of(terms, table), None, gaussian, 0.0, 1.0, None, (chain,))
-    return ForestSurface(sampler, stored)
+    return ForestSurface(Form(Encoding.of(terms, table), 0.0, 1.0, False), stored, None, None)
 
 
 def ignore(sweeps):

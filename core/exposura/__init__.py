@@ -3,7 +3,14 @@
 from . import settings
 from .context import Context
 from .contrasts import risk_contrasts, risk_ratio
-from .crossfitting import CrossFitted, cross_fit, expected_outcome, make_folds, outcome_target
+from .crossfitting import (
+    CrossFitted,
+    clusters_of,
+    cross_fit,
+    expected_outcome,
+    make_folds,
+    outcome_target,
+)
 from .draws import Array, Draws
 from .errors import InputError, listing, require_known
 from .estimates import Drawing, EffectScale, Estimate, Findings, share_interval
@@ -46,8 +53,11 @@ from .runner.config import read_config
 from .runner.members import fit_to_part
 from .runner.repeated import Repeated
 from .runner.result import Result
+from .saving.loading import load
+from .state import savable
 from .study import Column, Study, read_table
 from .study.design import scale_odds
+from .study.survey import DESIGNS
 from .targeting import least_chance, targeted_mean
 
 __all__ = [
@@ -60,6 +70,7 @@ __all__ = [
     "Context",
     "CrossFitted",
     "Cut",
+    "DESIGNS",
     "Drawing",
     "Draws",
     "EffectScale",
@@ -91,6 +102,7 @@ __all__ = [
     "Surface",
     "as_intervention",
     "build",
+    "clusters_of",
     "compare",
     "component_field",
     "cross_fit",
@@ -101,6 +113,7 @@ __all__ = [
     "hookimpl",
     "least_chance",
     "listing",
+    "load",
     "make_folds",
     "normal_draws",
     "outcome_target",
@@ -110,6 +123,7 @@ __all__ = [
     "require_known",
     "risk_contrasts",
     "risk_ratio",
+    "savable",
     "scale_odds",
     "settings",
     "share_interval",

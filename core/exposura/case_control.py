@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from .context import Context
 from .draws import Array
 from .interfaces import Products, Surface
+from .state import savable
 from .study import Study
 from .study.design import scale_odds
 
@@ -22,6 +23,7 @@ def in_population(surface: Surface, study: Study) -> Surface:
     return PopulationSurface(surface, case / control)
 
 
+@savable
 @attrs.frozen(eq=False)
 class PopulationSurface(Surface):
     """Sampling by the outcome multiplies everyone's odds by one factor, which this undoes.

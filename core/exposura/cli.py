@@ -1,14 +1,14 @@
 """The `exposura` command."""
 
-import inspect
 import io
 import os
+import signal
 import sys
 import tempfile
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import cyclopts
 from rich import box
@@ -18,11 +18,15 @@ from rich.table import Table
 from . import demos, registry
 from .errors import InputError
 from .report import files
-from .runner.config import read_config
+from .report.base import Report
+from .report.methods import summary_of
+from .runner.config import Config, read_config
 from .runner.starter import starter
+from .saving.loading import load
 from .study import read_table
 
 Columns = Annotated[tuple[str, ...], cyclopts.Parameter(consume_multiple=True, negative=())]
+OWN_TABLES = ("results", "columns", "effects")
 
 app = cyclopts.App(
     name="exposura",
@@ -47,30 +51,56 @@ def run(
     out: Path | None = None,
     seed: int | None = None,
     n_jobs: int | None = None,
+    scheduler: str | None = None,
+    fit: Path | None = None,
+    figures: Literal["png", "pdf", "svg"] = "png",
+    save_rows: bool = False,
     quiet: bool = False,
 ) -> None:
-    """Run the analysis in a TOML file, print its estimates and write its tables and figures.
+    """Run the analysis in a TOML file. Print its estimates, and write its report, tables and fit.
 
     Args:
         config: The TOML file.
         out: The folder to write to. By default, NAME-results beside NAME.toml.
         seed: Overrides the file's seed.
         n_jobs: Overrides the file's number of workers.
+        scheduler: The address of a Dask scheduler to run on.
+        fit: Put the file's estimands to this saved fit, instead of fitting its model.
+        figures: Their format.
+        save_rows: Let the saved fit hold the data and the tables of rows.
         quiet: Show no progress.
     """
     asked, folder = read_config(config), out or config.with_name(f"{config.stem}-results")
-    if asked.data.resolve() == (folder / "results.csv").resolve():
+    if asked.data.resolve() in [(folder / f"{name}.csv").resolve() for name in OWN_TABLES]:
         raise InputError(
             f"The results would replace the data in {asked.data}. Choose another --out."
         )
     files.prepare(folder)
-    given = {
-        name: value for name, value in {"seed": seed, "n_jobs": n_jobs}.items() if value is not None
-    }
-    result = asked.analysis.run(asked.study, **{**asked.options, **given}, progress=not quiet)
-    _console().print(result)
-    result.write(folder)
-    _console().print(f"\nWritten to {folder}", soft_wrap=True)
+    given = {"seed": seed, "n_jobs": n_jobs, "scheduler": scheduler}
+    options = {**asked.options, **{key: value for key, value in given.items() if value is not None}}
+    result = None
+    try:
+        if fit is None:
+            result = asked.analysis.run(asked.study, **options, progress=not quiet)
+        else:
+            result = _ask_again(fit, asked, options.get("n_jobs", -1), not quiet)
+        _console().print(result)
+        with files.filling(folder) as aside:
+            result.write(aside, figures)
+            result.save(aside / "fit.exposura", save_rows)
+    except BaseException as error:
+        if finished := result or getattr(error, "finished", None):
+            finished.save(kept := folder / "kept.exposura", save_rows)
+            _console(stderr=True).print(f"The fit is kept. Go on with --fit {kept}", soft_wrap=True)
+        raise
+    _console().print(f"\nWritten to {folder}; start with report.html", soft_wrap=True)
+
+
+def _ask_again(path: Path, asked: Config, n_jobs: int, progress: bool) -> Report:
+    saved = load(path, asked.study, n_jobs=n_jobs, progress=progress)
+    if not hasattr(saved, "estimate"):
+        raise InputError(f"{path} is a comparison of several fits.")
+    return saved.estimate(*asked.analysis.estimands)
 
 
 @app.command
@@ -136,14 +166,14 @@ def plugins() -> None:
         column.no_wrap = True
     for kind, entries in registry.installed().entries.items():
         for name, entry in sorted(entries.items()):
-            summary = inspect.cleandoc(entry.component.__doc__ or "").split("\n")[0]
-            table.add_row(kind, name, entry.plugin, summary)
+            table.add_row(kind, name, entry.plugin, summary_of(entry.component))
     _console().print(table)
     for problem in registry.installed().problems:
         _console().print(problem, style="red", soft_wrap=True)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # as a job's time limit sends
     if isinstance(sys.stdout, io.TextIOWrapper):  # a log may not be able to hold "≤" or a name
         sys.stdout.reconfigure(errors="replace")
     try:

@@ -1,16 +1,19 @@
 """Where components get their randomness, their workers and their progress display."""
 
+import functools
 import threading
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import attrs
 import joblib
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from .progress import Progress
+from .remote import Cluster
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
@@ -36,9 +39,18 @@ class Context:
     progress: Progress = attrs.Factory(lambda: Progress(shown=False))
     members: int = 1
     path: tuple[int, ...] = ()
+    cluster: Cluster = attrs.Factory(Cluster)
     _shown: bool = True
     _stops: tuple[threading.Event, ...] = ()
     _advance: Callable[[int], None] = lambda steps: None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """On another machine it has the same random streams, one worker and no display."""
+        return functools.partial(Context, members=self.members, path=self.path), (self.seed,)
+
+    @property
+    def workers(self) -> int:
+        return joblib.effective_n_jobs(self.n_jobs)
 
     def child(self, name: str | int) -> "Context":
         """A context with random streams of its own."""
@@ -73,24 +85,42 @@ class Context:
         function: Callable[[Item, "Context"], Value],
         items: Iterable[Item],
         description: str = "",
+        remote: bool = False,
     ) -> Iterator[Value]:
         """`function(item, context)` for each item, in parallel, yielded in order.
 
         Each call gets its own random streams and, unless it is alone, one worker. Workers are
         threads, which suits numba, numpy and scikit-learn. With a `description`, a progress bar
-        counts the items.
+        counts the items. `remote` calls go to the run's cluster if it has one, so they must be
+        worth the journey and have no effect but their value.
         """
         items, stop = list(items), threading.Event()
         inner = attrs.evolve(
             self, n_jobs=self.n_jobs if len(items) == 1 else 1, stops=(*self._stops, stop)
         )
-        calls = (joblib.delayed(function)(item, inner.child(k)) for k, item in enumerate(items))
-        workers = max(min(joblib.effective_n_jobs(self.n_jobs), len(items)), 1)
-        parallel = joblib.Parallel(workers, require="sharedmem", return_as="generator")
+        calls = [(function, item, inner.child(k)) for k, item in enumerate(items)]
+        away = remote and self.cluster.client is not None and len(items) > 1
         try:
             with self.task(description, len(items)) as counted:
-                for value in parallel(calls):
+                for value in self._on_cluster(calls) if away else self._on_threads(calls):
                     counted.advance()
                     yield value
         finally:
             stop.set()
+
+    def _on_threads(self, calls: list[Any]) -> Iterator[Any]:
+        workers = max(min(self.workers, len(calls)), 1)
+        parallel = joblib.Parallel(workers, require="sharedmem", return_as="generator")
+        return parallel(joblib.delayed(function)(*given) for function, *given in calls)
+
+    def _on_cluster(self, calls: list[Any]) -> Iterator[Any]:
+        for value, steps in self.cluster.run([functools.partial(_away, *call) for call in calls]):
+            self.advance(steps)
+            yield value
+
+
+def _away(function: Callable[[Any, Context], Any], item: Any, context: Context) -> tuple[Any, int]:
+    """A call's value, and the steps of progress that it made."""
+    threadpool_limits(1)
+    steps: list[int] = []
+    return function(item, attrs.evolve(context, advance=steps.append)), sum(steps)

@@ -10,23 +10,61 @@ from numpy.typing import ArrayLike, NDArray
 from .context import Context
 from .draws import Array
 from .interfaces import NuisanceLearner, Predictor
+from .state import savable
 from .study import Study
+from .study.survey import UNIT
+
+LEAST_COMMON = 5
 
 
-def make_folds(count: int, rng: np.random.Generator, *labels: ArrayLike) -> NDArray[np.intp]:
-    """A random fold for each row, with every combination of the labels spread evenly."""
+def clusters_of(rows: pd.DataFrame | pd.Series) -> NDArray[np.intp] | None:
+    """Of rows from `Study.by_cluster`, if the study has any."""
+    return rows.index.to_numpy() if rows.index.name == UNIT else None
+
+
+def make_folds(
+    count: int,
+    rng: np.random.Generator,
+    *labels: ArrayLike,
+    clusters: NDArray[np.intp] | None = None,
+) -> NDArray[np.intp]:
+    """A random fold for each row, with every combination of the labels spread evenly.
+
+    Clusters stay whole, and each goes by the rarest value that it has of each label.
+    """
     codes = [pd.factorize(np.asarray(label))[0] for label in labels]
+    if clusters is not None:
+        own = np.unique(clusters, return_inverse=True)[1]
+        rarities = (np.bincount(code).argsort(kind="stable").argsort()[code] for code in codes)
+        return make_folds(count, rng, *(pd.Series(r).groupby(own).min() for r in rarities))[own]
     order = np.lexsort((rng.random(len(codes[0])), *codes[::-1]))
     return np.argsort(order) % min(count, len(order))
 
 
+@savable
 @attrs.frozen(eq=False, slots=False)
 class CrossFitted(Predictor):
-    """A predictor for each fold, which was fitted without it; or one that was fitted to all."""
+    """A predictor for each fold, which was fitted without it; or one that was fitted to all.
+
+    A saved one has no `features`, but the hashes and values of combinations that were `common`.
+    """
 
     predictors: list[Predictor]
     folds: NDArray[np.intp]
     features: pd.DataFrame
+    common: tuple[NDArray[np.uint64], Array] | None = None
+
+    def for_saving(self) -> "CrossFitted":
+        if not len(self.features):
+            return self
+        counts = _hashes(self.features).value_counts()
+        known = self._by_features.loc[counts.index[counts >= LEAST_COMMON]]
+        common = known.index.to_numpy(), known.to_numpy()
+        return CrossFitted(self.predictors, self.folds, self.features.iloc[:0], common)
+
+    def loaded(self, study: Study) -> "CrossFitted":
+        features = study.by_cluster[list(self.features.columns)]
+        return attrs.evolve(self, features=features)
 
     def held_out(self, features: pd.DataFrame | None = None) -> Array:
         """For the rows that were fitted, perhaps with some of their features changed."""
@@ -39,10 +77,12 @@ class CrossFitted(Predictor):
         """For any rows. Those that were fitted keep their held-out value; others get the mean."""
         known = self._by_features
         places = known.index.get_indexer(_hashes(features[self.features.columns]))
-        values = known.to_numpy()[places].reshape(len(features), *self._own.shape[1:])
-        if (new := places < 0).any():
-            values[new] = np.mean([p.predict(features[new]) for p in self.predictors], axis=0)
-        return values
+        values, new = np.empty((len(features), known.shape[1])), places < 0
+        values[~new] = known.to_numpy()[places[~new]]
+        if new.any():
+            each = [predictor.predict(features[new]) for predictor in self.predictors]
+            values[new] = np.mean(each, axis=0).reshape(new.sum(), -1)
+        return values if values.shape[1] > 1 else values[:, 0]
 
     def influence(
         self, features: pd.DataFrame, target: pd.Series, weights: Array, gradient: Array
@@ -55,6 +95,8 @@ class CrossFitted(Predictor):
 
     @cached_property
     def _by_features(self) -> pd.DataFrame:
+        if self.common is not None and not len(self.features):
+            return pd.DataFrame(self.common[1], self.common[0])
         return pd.DataFrame(self._own).groupby(_hashes(self.features)).mean()
 
 
@@ -74,8 +116,10 @@ def cross_fit(
     if not isinstance(folds, np.ndarray):
         classes = isinstance(target.dtype, pd.CategoricalDtype)
         count = folds or learner.usual_folds
-        folds = make_folds(count, context.rng("folds"), target if classes else [0] * len(target))
+        labels = target if classes else [0] * len(target)
+        folds = make_folds(count, context.rng("folds"), labels, clusters=clusters_of(features))
     weights = None if weights is None or np.ptp(weights) == 0 else weights
+    folds = folds * bool(len(features.columns))  # a constant cannot overfit
     if folds.any():
         predictors = learner.fit_folds(features, target, weights, folds, context)
     else:
@@ -85,7 +129,7 @@ def cross_fit(
 
 def outcome_target(study: Study) -> pd.Series:
     """The outcome as a regression learner takes it: as two classes, if it is binary."""
-    outcomes = study.table[study.outcome]
+    outcomes = study.by_cluster[study.outcome]
     return outcomes.astype(pd.CategoricalDtype([0.0, 1.0])) if study.binary else outcomes
 
 

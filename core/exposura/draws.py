@@ -11,8 +11,10 @@ from scipy.special import ndtr, stdtrit
 
 from . import convergence
 from .convergence import Array as Array
+from .state import savable
 
 
+@savable
 @attrs.frozen(eq=False)
 class Draws(NDArrayOperatorsMixin):
     """Draws of one or more quantities. Arithmetic and numpy functions act on every draw.

@@ -1,11 +1,23 @@
 """Errors that are the user's to mend, worded for the user."""
 
 import difflib
+import importlib
 from collections.abc import Iterable
+from typing import Any
 
 
 class InputError(ValueError):
     """The data or the request is at fault, and the message says how."""
+
+
+def require_package(name: str, extra: str, purpose: str) -> Any:
+    """Import a package that comes with one of the extras."""
+    try:
+        return importlib.import_module(name)
+    except ImportError:
+        raise InputError(
+            f"{purpose} needs the package {name}. Install exposura's extra `{extra}`."
+        ) from None
 
 
 def listing(names: Iterable[object], most: int = 12) -> str:

@@ -11,6 +11,7 @@ from scipy.special import betaincinv
 
 from .convergence import MAX_RHAT, MIN_ESS
 from .draws import Array, Draws
+from .state import savable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -30,6 +31,7 @@ def share_interval(share: ArrayLike, size: ArrayLike, level: float) -> tuple[Arr
     return lower, np.where(outside > 0, betaincinv(inside + 1, outside, 1 - tail), 1)
 
 
+@savable
 @attrs.frozen(kw_only=True)
 class Estimate:
     """One headline number, which becomes a row of `Result.table`."""

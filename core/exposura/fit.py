@@ -34,7 +34,7 @@ class Fit:
 
     Attributes:
         source: The study before any imputation or mapping.
-        components: The model, propensity, regression and search components that were needed.
+        components: The mapping, model, propensity, regression and search that were needed.
         level: Of every interval.
         imputations: How many completed versions of the study the members have among them.
         mapping: The fitted mapping, of which the members hold versions.
@@ -69,6 +69,21 @@ class Fit:
     @property
     def support(self) -> Support:
         return self.once("support", lambda _: Support(self.study))
+
+    def adjusting_for_weights(self, adjusting: bool) -> "Fit":
+        """With the log of any sampling weights among the members' covariates, or without."""
+        if not self.study.weighted:
+            return self
+        members = (
+            attrs.evolve(member, study=member.study.adjusting_for_weights(adjusting))
+            for member in self.members
+        )
+        return attrs.evolve(self, members=tuple(members))
+
+    def without_surfaces(self) -> "Fit":
+        """Light enough to be sent to another machine with each fold."""
+        members = tuple(Member(member.study) for member in self.members)
+        return attrs.evolve(self, members=members, shared={})
 
     def describe(
         self,
@@ -213,10 +228,10 @@ class Fit:
         if not len(rows):
             raise InputError("The table of new rows is empty.")
         rows = self.source.conform(rows)
-        if member.mapping is None:
-            return rows
-        mapped = member.mapping.transform(rows).set_axis(rows.index)
-        return member.study.conform(pd.concat([rows[list(self.source.covariates)], mapped], axis=1))
+        if member.mapping is not None:
+            mapped = member.mapping.transform(rows).set_axis(rows.index)
+            rows = pd.concat([rows.drop(columns=list(self.source.exposures)), mapped], axis=1)
+        return member.study.conform(rows) if member.mapping or self.study.weighted else rows
 
 
 def _in_order(summaries: Iterable[pd.DataFrame]) -> pd.DataFrame:

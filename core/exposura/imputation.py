@@ -1,12 +1,12 @@
 """Multiple imputation by chained equations, compatible with a flexible model of the outcome.
 
 A gap in column x is drawn from p(x | other predictors) p(outcome | x, other predictors). The first
-factor proposes the values of like rows, and a forest's likelihood chooses among them. Regressing x
-on the outcome instead would wash out the interactions and thresholds that analyses look for, so
-that serves only as a start.
+factor proposes the values of like rows, or values below a detection limit, and a forest's
+likelihood chooses among them. Regressing x on the outcome instead would wash out the interactions
+and thresholds that analyses look for, so that serves only as a start.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,8 +17,10 @@ from .context import Context
 from .draws import Array
 from .errors import InputError
 from .interfaces import Surface
-from .matching import Features, features_of, like_rows
+from .matching import Features, features_of, like_rows, regressors
 from .study import Study
+from .study.detection import flag_of
+from .tobit import draw_below
 
 OUTCOME_MODEL = {"use": "softbart", "trees": 50, "chains": 1, "warmup": 100, "draws": 2}
 PLAIN_ROUNDS, SHARED_ROUNDS = 10, 6
@@ -28,13 +30,19 @@ CANDIDATES = 11
 
 
 class _State(NamedTuple):
-    """For each incomplete column, the row that each row's value comes from; and the forest."""
+    """For each incomplete column, the row that each row's value comes from; and the forest.
+
+    `undetected` has the censored columns, with values drawn for the rows below their limits.
+    """
 
     origins: dict[str, NDArray[np.intp]]
+    undetected: dict[str, Array] = {}
     surface: Surface | None = None
 
     def complete(self, study: Study) -> Study:
-        table = study.table.copy()
+        table = study.table.drop(columns=list(map(flag_of, study.censored))).assign(
+            **self.undetected
+        )
         for name, origins in self.origins.items():
             table[name] = table[name].array.take(origins)
         return study.with_table(table)
@@ -60,23 +68,24 @@ def impute(study: Study, count: int, context: Context) -> list[Study]:
 
     They branch from one chain, and go on alone for as long as it takes to forget it.
     """
-    if not study.to_impute:
+    if not study.incomplete:
         return [study]
+    study = study.adjusting_for_weights()
     equations, states = _Equations(study), [_at_random(study, context.rng())]
     with context.task("Starting to impute", PLAIN_ROUNDS + SHARED_ROUNDS) as counted:
         for number in range(PLAIN_ROUNDS + SHARED_ROUNDS):
             refit = number >= PLAIN_ROUNDS
             states.append(equations.round(states[-1], refit, context.child(f"shared {number}")))
             counted.advance()
-    rounds = equations.rounds_to_forget(states)
+    start, rounds = states[-1], equations.rounds_to_forget(states)
 
     def branch(_: int, context: Context) -> Study:
-        state = states[-1]
+        state = start
         for number in range(rounds):
             state = equations.round(state, True, context.child(number))
-        return state.complete(study)
+        return state.complete(study).adjusting_for_weights(False)
 
-    return list(context.map(branch, range(count), "Imputing"))
+    return list(context.map(branch, range(count), "Imputing", remote=True))
 
 
 class _Equations:
@@ -87,38 +96,86 @@ class _Equations:
         self._outcome = features_of(filled, study.outcome)
 
     def round(self, state: _State, refit: bool, context: Context) -> _State:
-        """Redraw each column's gaps in turn: with the forest refitted, or else without one."""
-        completed, surface, rng = state.complete(self._study), None, context.rng()
-        if refit and "impute" in self._study.to_impute.values():
+        """Redraw each column's unknown values: with the forest refitted, or else without one."""
+        study, surface, rng = self._study, None, context.rng()
+        completed = state.complete(study)
+        if refit and (study.censored or "impute" in study.to_impute.values()):
             own = context.child("outcome").quietly()
             surface = state.surface and state.surface.follow(completed, own)
             surface = surface or registry.build("model", OUTCOME_MODEL).fit(completed, own)
-        likelihood = surface and _Likelihood(surface, completed)
-        table, origins = completed.table.copy(), dict(state.origins)
-        for name, method in self._study.to_impute.items():
+        likelihood = _Likelihood(surface, completed) if surface else None
+        state = _State(dict(state.origins), dict(state.undetected), surface)
+        features = self._features | {name: features_of(completed, name) for name in study.censored}
+        for name in study.censored:
             context.advance(0)
-            gaps, informed = self._gaps[name], method == "impute"
-            others = [self._now(other, origins) for other in self._features if other != name]
-            others += [self._outcome] * (informed and not likelihood)
-            selection = self._outcome if informed and likelihood else None
-            donors = like_rows(self._features[name], others, gaps, selection, CANDIDATES, rng)
-            origins[name] = origins[name].copy()
-            if informed and likelihood:  # keeping the present value among them makes the step exact
-                donors = np.column_stack([origins[name][gaps], donors])
-                chances = likelihood.of(table, name, np.flatnonzero(gaps), donors)
-                best = (chances + rng.gumbel(size=donors.shape)).argmax(axis=1)
-                donors = np.take_along_axis(donors, best[:, None], axis=1)
-            origins[name][gaps] = donors[:, 0]
-            table[name] = table[name].array.take(origins[name])
-        return _State(origins, surface)
+            state.undetected[name] = self._below(name, state, features, likelihood, rng)
+            features[name] = features_of(state.complete(study), name)
+        for name in study.to_impute:
+            context.advance(0)
+            informed = study.to_impute[name] == "impute"
+            state.origins[name] = self._matched(name, state, features, informed, likelihood, rng)
+        return state
 
-    def _now(self, name: str, origins: dict[str, NDArray[np.intp]]) -> Features:
-        own = self._features[name]
-        return Features(*(part[origins[name]] for part in own)) if name in origins else own
+    def _others(self, name: str, state: _State, features: dict[str, Features]) -> list[Features]:
+        return [
+            Features(*(part[state.origins[n]] for part in own)) if n in state.origins else own
+            for n, own in features.items()
+            if n != name
+        ]
+
+    def _matched(
+        self,
+        name: str,
+        state: _State,
+        features: dict[str, Features],
+        informed: bool,
+        likelihood: "_Likelihood | None",
+        rng: np.random.Generator,
+    ) -> NDArray[np.intp]:
+        gaps, origins = self._gaps[name], state.origins[name].copy()
+        others = self._others(name, state, features) + [self._outcome] * (
+            informed and not likelihood
+        )
+        selection = self._outcome if informed and likelihood else None
+        donors = like_rows(features[name], others, gaps, selection, CANDIDATES, rng)
+        if informed and likelihood:
+            donors, table = (
+                np.column_stack([origins[gaps], donors]),
+                state.complete(self._study).table,
+            )
+            values = table[name].array.take(donors.ravel())
+            donors = likelihood.choose(table, name, np.flatnonzero(gaps), values, donors, rng)
+        origins[gaps] = donors[:, 0]
+        return origins
+
+    def _below(
+        self,
+        name: str,
+        state: _State,
+        features: dict[str, Features],
+        likelihood: "_Likelihood | None",
+        rng: np.random.Generator,
+    ) -> Array:
+        """A row with a gap counts in the regression as its donor does."""
+        table, origins = self._study.table, state.origins.get(name, slice(None))
+        limits, below = table[name].to_numpy(), table[flag_of(name)].to_numpy()
+        others = self._others(name, state, features) + [self._outcome] * (not likelihood)
+        seen, rows = np.flatnonzero(~below[origins]), np.flatnonzero(below)
+        matrix = regressors(others, len(table), seen, features[name].first[seen])
+        given = limits[origins], below[origins], matrix, rows, limits[rows]
+        drawn, values = (
+            draw_below(*given, CANDIDATES, rng),
+            state.undetected.get(name, limits).copy(),
+        )
+        if likelihood:
+            drawn, table = np.column_stack([values[rows], drawn]), state.complete(self._study).table
+            drawn = likelihood.choose(table, name, rows, drawn.ravel(), drawn, rng)
+        values[rows] = drawn[:, 0]
+        return values
 
     def rounds_to_forget(self, states: list[_State]) -> int:
         """From how far the values move in one round, against how far they move in many."""
-        memory = 1e-3
+        memory = max([1e-3, *(self._study.table[flag_of(n)].mean() for n in self._study.censored)])
         for name, gaps in self._gaps.items():
             values = np.array([self._features[name].first[s.origins[name][gaps]] for s in states])
             near = np.square(np.diff(values[-SHARED_ROUNDS:], axis=0)).mean()
@@ -135,14 +192,25 @@ class _Likelihood:
         self._surface, self._study = surface, study
         self._noise = np.mean((study.outcomes - surface.predict(study.table)[-1]) ** 2)
 
-    def of(
-        self, table: pd.DataFrame, name: str, gaps: NDArray[np.intp], donors: NDArray[np.intp]
-    ) -> Array:
-        """Its log in each row with a gap, given each donor's value."""
-        rows = table.iloc[np.repeat(gaps, donors.shape[1])].copy()
-        rows[name] = table[name].array.take(donors.ravel())
-        means = self._surface.predict(rows)[-1].reshape(donors.shape)
-        outcomes = self._study.outcomes[gaps, None]
+    def choose(
+        self,
+        table: pd.DataFrame,
+        name: str,
+        rows: NDArray[np.intp],
+        values: Any,
+        candidates: NDArray[Any],
+        rng: np.random.Generator,
+    ) -> NDArray[Any]:
+        """One of each row's candidates, whose `values` lie end to end, by the outcome's chance.
+
+        Having the present value among them makes the step exact.
+        """
+        tried = table.iloc[np.repeat(rows, candidates.shape[1])].assign(**{name: values})
+        means = self._surface.predict(tried)[-1].reshape(candidates.shape)
+        outcomes = self._study.outcomes[rows, None]
         if self._study.binary:
-            return np.log(np.where(outcomes, means, 1 - means).clip(1e-300))
-        return -((outcomes - means) ** 2) / (2 * self._noise)
+            chances = np.log(np.where(outcomes, means, 1 - means).clip(1e-300))
+        else:
+            chances = -((outcomes - means) ** 2) / (2 * self._noise)
+        best = (chances + rng.gumbel(size=candidates.shape)).argmax(axis=1)
+        return np.take_along_axis(candidates, best[:, None], axis=1)

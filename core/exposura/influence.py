@@ -29,9 +29,7 @@ class Linearised:
     more: Array | float = 0.0
 
     def covariance(self, study: Study) -> Array:
-        strata = (self.influence[study.strata == stratum] for stratum in np.unique(study.strata))
-        parts = [len(part) * np.atleast_2d(np.cov(part.T)) for part in strata if len(part) > 1]
-        return np.sum(parts, axis=0) + self.more * np.eye(len(self.estimates))
+        return study.covariance(self.influence) + self.more * np.eye(len(self.estimates))
 
 
 def pool_linearised(each: Sequence[Linearised], study: Study, context: Context) -> Draws:
@@ -47,11 +45,18 @@ def pool_linearised(each: Sequence[Linearised], study: Study, context: Context) 
     return Draws(values, values, point_first=True)
 
 
-def normal_draws(covariance: Array, count: int, rng: np.random.Generator) -> Array:
-    """Quantities x draws, evenly spread, with exactly this covariance and no mean."""
+def normal_draws(
+    covariance: Array, count: int, rng: np.random.Generator, degrees: int | None = None
+) -> Array:
+    """Quantities x draws, evenly spread, with exactly this covariance and no mean.
+
+    If the covariance was estimated with few `degrees` of freedom, they are Student's instead.
+    """
     scores = np.tile(ndtri((np.arange(count) + 0.5) / count), (len(covariance), 1))
     scores = rng.permuted(scores, axis=1)
     white = np.linalg.solve(np.linalg.cholesky(np.atleast_2d(np.cov(scores))), scores)
+    if degrees is not None:
+        white *= np.sqrt(max(degrees, 3) / rng.chisquare(max(degrees, 3), count))
     variances, axes = np.linalg.eigh(covariance)
     return axes * np.sqrt(variances.clip(0)) @ axes.T @ white
 
@@ -59,7 +64,8 @@ def normal_draws(covariance: Array, count: int, rng: np.random.Generator) -> Arr
 def _draw(one: Linearised, study: Study, count: int, rng: np.random.Generator) -> Array:
     point, covariance, sizes = one.estimates, one.covariance(study), one.sizes
     if sizes is None:
-        return np.column_stack([point, point[:, None] + normal_draws(covariance, count, rng)])
+        errors = normal_draws(covariance, count, rng, study.degrees if study.surveyed else None)
+        return np.column_stack([point, point[:, None] + errors])
     event = study.stratum_weights()[1] / sizes
     covariance += np.diag(
         event**2 / 2 if study.binary else np.mean(covariance.diagonal() * sizes) / sizes**2
@@ -67,8 +73,11 @@ def _draw(one: Linearised, study: Study, count: int, rng: np.random.Generator) -
     variance = covariance.diagonal() + 1e-300
     ranks = ndtr(normal_draws(covariance, count, rng) / np.sqrt(variance)[:, None])
     if not study.binary:
-        errors = stdtrit(np.maximum(sizes - 1, 3)[:, None], ranks) * np.sqrt(variance)[:, None]
+        degrees = np.maximum(np.minimum(sizes - 1, study.degrees), 3)
+        errors = stdtrit(degrees[:, None], ranks) * np.sqrt(variance)[:, None]
         return np.column_stack([point, point[:, None] + errors])
+    if study.surveyed:
+        ranks = ndtr(stdtrit(max(study.degrees, 3), ranks).clip(-7, 7))
     mean = (point + event / 2) / (1 + event)
     total = np.maximum(mean * (1 - mean) / variance, 1)
     risks = betaincinv((mean * total)[:, None], ((1 - mean) * total)[:, None], ranks)

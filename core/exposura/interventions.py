@@ -103,7 +103,8 @@ class Set(_ByColumn):
     """Give everyone the same value or level."""
 
     def _objection(self, value: Any) -> str | None:
-        return None if isinstance(value, str) else super()._objection(value) and "numbers or levels"
+        level = isinstance(value, str | pd.Interval)
+        return None if level else super()._objection(value) and "numbers or levels"
 
     def apply(self, rows: pd.DataFrame, study: Study) -> pd.DataFrame:
         changed, first = {}, np.zeros(len(rows), int)

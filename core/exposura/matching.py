@@ -33,6 +33,15 @@ def features_of(study: Study, name: str) -> Features:
     return Features(first, np.hstack([first**2 - 1, first**3 - 3 * first]) / 2)
 
 
+def regressors(
+    others: Sequence[Features], rows: int, seen: NDArray[np.intp], target: Array
+) -> Array:
+    """A constant, the features, and those of their products that say most about a target."""
+    firsts = np.hstack([np.ones((rows, 1)), *(other.first for other in others)])
+    products = strong_products(firsts[:, 1:], seen, target)
+    return np.hstack([firsts, *(other.higher for other in others), products])
+
+
 def like_rows(
     column: Features,
     others: Sequence[Features],
@@ -47,12 +56,11 @@ def like_rows(
     inverse of their chance of being observed, so that they stand for all rows.
     """
     seen, target = np.flatnonzero(~gaps), column.first[~gaps]
-    firsts = np.hstack([np.ones((len(gaps), 1)), *(other.first for other in others)])
+    matrix = regressors(others, len(gaps), seen, target)
+    firsts = matrix[:, : 1 + sum(other.first.shape[1] for other in others)]
     weights = rng.exponential(size=len(seen))
     if selection is not None:
         weights /= _chances(np.hstack([firsts, *selection]), ~gaps)[seen]
-    products = strong_products(firsts[:, 1:], seen, target)
-    matrix = np.hstack([firsts, *(other.higher for other in others), products])
     donors, takers = _expected(matrix[seen], target, weights / weights.mean(), matrix[gaps], rng)
     axes = np.linalg.eigh(np.atleast_2d(np.cov(donors.T)))[1][:, -MATCHED_AXES:]
     pool = min(int(np.clip(len(seen) // 40, LEAST_POOL, MOST_POOL)), len(seen) // 2)

@@ -32,6 +32,7 @@ class Member:
     _weights: Weights | None = None
     draws: int = 0
     counted: NDArray[np.bool_] | None = None
+    origin: tuple[int, ...] = ()  # the path of the context that its weights came from
 
     @property
     def surface(self) -> Surface:

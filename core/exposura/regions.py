@@ -11,12 +11,14 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .errors import InputError, require_known
+from .state import savable
 
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _WORDS = r"([^<>=≤≥]+?)"
 _CONDITION = re.compile(rf"(?:{_WORDS}\s*<\s*)?{_WORDS}\s*(>|≤|<=)\s*{_WORDS}")
 
 
+@savable
 @attrs.frozen
 class Cut:
     """The rows whose exposure is above a threshold, or else those at or below it.
@@ -58,6 +60,7 @@ def _tightest(cuts: Iterable[Cut]) -> frozenset[Cut]:
     return frozenset(list(same)[-1 if above else 0] for (_, above), same in sides)
 
 
+@savable
 @attrs.frozen
 class Region:
     """The rows that pass every cut; with none, everyone. A cut that another implies is dropped."""

@@ -19,7 +19,7 @@ NULLS = ["x3", "x4", "x5"]
 
 def keep(result):
     effect, tests = result.table.iloc[0], result.tables.get("heterogeneity_importance_tests")
-    found = {"ess": effect["ess"], "sweeps": result.surface.sampler.schedule.sweeps}
+    found = {"ess": effect["ess"], "sweeps": result.surface.schedule.sweeps}
     if tests is not None:
         null = tests["first"].isin(NULLS) & tests["second"].isin(NULLS)
         found["null pairs differ"] = tests["differs"][null].mean()

@@ -146,7 +146,7 @@ def test_any_estimand_can_be_waited_for_or_released():
     table, model = linear_table(200), {"use": "bart", "thin": 1, "trees": 50}
 
     def sweeps(estimand):
-        return run(table, model, estimand, covariates="x").surface.sampler.schedule.sweeps
+        return run(table, model, estimand, covariates="x").surface.schedule.sweeps
 
     assert sweeps(AverageEffect(converge=False)) == 1250 < sweeps("response_curves")
     assert run(table, model, {"use": "response_curves", "converge": True}, covariates="x").converged

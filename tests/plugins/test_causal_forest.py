@@ -74,7 +74,7 @@ def test_scores_come_from_the_analysis_learner_and_from_covariates_alone():
     result = ex.Analysis(model=short, propensity="glm").run(study, progress=False)
     assert "The propensity learner is glm." in result.notes
     assert list(result.surface.scores["a"].features) == ["x", "sex"]
-    baseline = result.surface.sampler.encoding.terms[0].columns
+    baseline = result.surface.form.encoding.terms[0].columns
     assert baseline == ("x", "sex", "P(a > level 1)", "P(a > level 2)", "P(b > level 1)")
 
 

@@ -3,8 +3,10 @@
 from collections.abc import Collection
 from typing import ClassVar
 
+from ..context import Context
 from ..errors import InputError
 from ..study import Study
+from ..study.survey import DESIGNS
 
 
 class Component:
@@ -13,15 +15,21 @@ class Component:
     Attributes:
         name: What users call it in `use = ...`; unique among components of its kind.
         outcome_kinds, exposure_kinds: The kinds of column that it accepts.
+        designs: Which of a study's "weights" and "cluster" it honours. The rest are refused.
     """
 
     kind: ClassVar[str]
     name: ClassVar[str] = "unnamed"
     outcome_kinds: ClassVar[Collection[str]] = ("continuous", "binary")
     exposure_kinds: ClassVar[Collection[str]] = ("continuous", "binary", "categorical", "ordered")
+    designs: ClassVar[Collection[str]] = DESIGNS
 
     def check(self, study: Study) -> None:
         """Raise an `InputError` if the settings do not suit the study. Runs before any fitting."""
+
+    def memory(self, study: Study, context: Context) -> float:
+        """Roughly the bytes that its fits to all members take, so that too many are refused."""
+        return 0
 
 
 def check_kinds(component: Component | type[Component], study: Study) -> None:

@@ -32,6 +32,7 @@ class Estimand(Component, ABC):
 
     kind = "estimand"
     needs: ClassVar[Collection[str]] = ("model",)
+    designs: ClassVar[Collection[str]] = ()  # unless it needs only a model
     conditional: ClassVar[bool] = False
     relative: ClassVar[bool] = False
     steers: ClassVar[bool] = False

@@ -74,4 +74,4 @@ class NuisanceLearner(Component, ABC):
             own = None if weights is None else weights[rows]
             return self.fit(features[rows], target[rows], own, context)
 
-        return list(context.map(without, range(folds.max() + 1)))
+        return list(context.map(without, range(folds.max() + 1), remote=True))

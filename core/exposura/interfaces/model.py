@@ -2,15 +2,19 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Sequence
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from ..context import Context
+from ..estimates import Findings
 from ..study import Study
 from .component import Component
+
+if TYPE_CHECKING:
+    from ..fit import Fit
 
 
 class Products(ABC):
@@ -98,11 +102,15 @@ class OutcomeModel(Component, ABC):
         conditional: The surface is the mean given the covariates, and not only right on average.
         needs: The analysis' learners that it uses, such as "propensity". Each is also a setting
             of the model's, which the runner fills if it is None.
+        adjusts_for_weights: It honours sampling weights by being given their log as a covariate,
+            which effects must be free to vary with. Otherwise it uses `study.weights` itself.
     """
 
     kind = "model"
     conditional: ClassVar[bool] = True
     needs: ClassVar[Collection[str]] = ()
+    designs: ClassVar[Collection[str]] = ()
+    adjusts_for_weights: ClassVar[bool] = False
 
     @abstractmethod
     def fit(self, study: Study, context: Context) -> Surface: ...
@@ -110,3 +118,7 @@ class OutcomeModel(Component, ABC):
     def effect_modifiers(self, study: Study) -> Collection[str]:
         """The covariates that the model lets effects vary with."""
         return study.covariates if self.conditional else ()
+
+    def findings(self, fit: "Fit") -> Findings:
+        """Its own tables and figures, from the surfaces of all the members."""
+        return Findings()

@@ -1,17 +1,15 @@
-"""Writing tables and figures into a folder."""
+"""Writing files, so that a failure leaves what was there as it was."""
 
+import itertools
 import re
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from ..errors import InputError
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 FORMULA = re.compile(r"(?![-+]?[\d.]+\Z)[\s]*[=+\-@]|[\t\r]")
 
@@ -25,23 +23,43 @@ def prepare(folder: Path) -> None:
         raise InputError(f"Cannot write to the folder {folder}: {error.strerror}.") from None
 
 
-def write(
-    folder: Path,
-    tables: Mapping[str, pd.DataFrame],
-    figures: Mapping[str, "Figure"],
-    notes: Sequence[str],
-) -> None:
-    """Write everything aside first, so that a failure leaves earlier output as it was."""
+@contextmanager
+def filling(folder: Path) -> Iterator[Path]:
+    """A folder aside, whose files move into this one once all are written."""
     prepare(folder)
-    with tempfile.TemporaryDirectory(dir=folder, prefix=".writing-") as name:
-        aside = Path(name)
-        for name, table in tables.items():
-            _as_text(table).to_csv(aside / f"{name}.csv", index=False)
-        for name, figure in figures.items():
-            figure.savefig(aside / f"{name}.png", dpi=200)
-        (aside / "notes.txt").write_text("".join(f"{note}\n" for note in notes), encoding="utf-8")
-        for file in aside.iterdir():
-            file.replace(folder / file.name)
+    try:
+        with tempfile.TemporaryDirectory(dir=folder, prefix=".writing-") as name:
+            yield (aside := Path(name))
+            for file in [path for path in aside.rglob("*") if path.is_file()]:
+                (target := folder / file.relative_to(aside)).parent.mkdir(exist_ok=True)
+                file.replace(target)
+    except OSError as error:
+        where = error.filename2 or folder
+        raise InputError(f"Cannot write {where}: {error.strerror or error}.") from None
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A file aside, which takes the place of this one once it is written."""
+    with filling(path.parent) as aside:
+        yield aside / path.name
+
+
+def write_tables(folder: Path, tables: Mapping[str, pd.DataFrame], notes: Sequence[str]) -> None:
+    for name, table in tables.items():
+        _as_text(table).to_csv(folder / f"{name}.csv", index=False)
+    (folder / "notes.txt").write_text("".join(f"{note}\n" for note in notes), encoding="utf-8")
+
+
+def distinct_names(labels: Iterable[str]) -> list[str]:
+    """A name for each label that is safe for a file, even where capitals make no difference."""
+    names: dict[str, str] = {}
+    for label in labels:
+        stem = re.sub(r"\W+", "_", label).strip("_")[:60] or "unnamed"
+        numbered = (f"{stem}_{number}" for number in itertools.count(2))
+        name = next(n for n in itertools.chain([stem], numbered) if n.casefold() not in names)
+        names[name.casefold()] = name
+    return list(names.values())
 
 
 def _as_text(table: pd.DataFrame) -> pd.DataFrame:

@@ -48,35 +48,46 @@ def _not_said(rows: pd.DataFrame) -> list[str]:
     return ["subgroup"] if named else ["subgroup", "variable"]
 
 
+def sentences(notes: pd.Series) -> list[str]:
+    """Each once."""
+    parts = (part for note in notes.unique() for part in SENTENCE_END.split(note))
+    return list(filter(None, dict.fromkeys(parts)))
+
+
 def _block(rows: pd.DataFrame, about: list[str], level: float) -> list[RenderableType]:
-    sentences = [part for note in rows["note"].unique() for part in SENTENCE_END.split(note)]
-    notes = [Text(f"  {words}", "yellow") for words in dict.fromkeys(sentences) if words]
-    return [_table(rows, [name for name in about if (rows[name] != "").any()], level), *notes]
-
-
-def _table(rows: pd.DataFrame, about: list[str], level: float) -> Table:
-    sampled = rows["ess"].notna().any()
-    table, heading = Table(box=box.SIMPLE_HEAD, show_edge=False, collapse_padding=True), "estimate"
-    if rows["scale"].nunique() == 1:
-        about, heading = about[:-1], rows["scale"].iloc[0]
-    for name in about:
+    about = [name for name in about if (rows[name] != "").any()]
+    (names, lines), words = cells(rows, about, level), len(about) - (rows["scale"].nunique() == 1)
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, collapse_padding=True)
+    for name in names[:words]:
         table.add_column(name, overflow="fold")
-    more = list(rows.loc[:, "note":].dropna(axis=1, how="all").columns[1:])
-    for name in [heading, f"{100 * level:g}% interval", *more, *["R-hat", "ESS"] * bool(sampled)]:
+    for name in names[words:-1]:
         table.add_column(name, justify="right", no_wrap=True)
     table.add_column("", style="bold red", overflow="fold")
+    for line in lines:
+        table.add_row(*map(Text, line))
+    return [table, *(Text(f"  {note}", "yellow") for note in sentences(rows["note"]))]
+
+
+def cells(rows: pd.DataFrame, about: list[str], level: float) -> tuple[list[str], list[list[str]]]:
+    """Headings and lines of text. The last of `about` is the scale: if all share it, a heading."""
+    sampled, heading, lines = rows["ess"].notna().any(), "estimate", []
+    if rows["scale"].nunique() == 1:
+        about, heading = about[:-1], rows["scale"].iloc[0]
+    more = list(rows.loc[:, "note":].dropna(axis=1, how="all").columns[1:])
     for row in rows.to_dict("records"):
-        cells = [row[name] for name in about] + _numbers(row)
-        cells += ["" if np.isnan(row[name]) else show(float(f"{row[name]:.3g}")) for name in more]
-        cells += [f"{row['rhat']:.3f}", f"{row['ess']:.0f}"] if sampled else []
-        marks = ["not converged"] * (not row["converged"]) + ["outside data"] * (
-            not row["supported"]
-        )
-        table.add_row(*map(Text, [*cells, ", ".join(marks)]))
-    return table
+        line = [row[name] for name in about] + numbers(row)
+        line += ["" if np.isnan(row[name]) else show(float(f"{row[name]:.3g}")) for name in more]
+        if sampled:
+            line += (
+                ["", ""] if np.isnan(row["ess"]) else [f"{row['rhat']:.3f}", f"{row['ess']:.0f}"]
+            )
+        marks = {"not converged": row["converged"], "outside data": row["supported"]}
+        lines.append([*line, ", ".join(mark for mark, sound in marks.items() if not sound)])
+    mixing = ["R-hat", "ESS"] * bool(sampled)
+    return [*about, heading, f"{100 * level:g}% interval", *more, *mixing, ""], lines
 
 
-def _numbers(row: dict[Any, Any]) -> list[str]:
+def numbers(row: dict[Any, Any]) -> list[str]:
     """The estimate and its interval, to three digits of the interval's width."""
     if np.isnan(row["estimate"]):
         return ["", ""]

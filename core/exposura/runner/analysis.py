@@ -1,13 +1,12 @@
 """An analysis: components and questions, ready to be run on a study."""
 
-import secrets
+import collections
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias, overload
 
 import attrs
-from threadpoolctl import threadpool_limits
 
-from .. import registry, settings
+from .. import registry
 from ..context import Context
 from ..errors import InputError
 from ..fit import Fit
@@ -22,14 +21,12 @@ from ..interfaces import (
     SearchStrategy,
 )
 from ..member import Member
-from ..progress import Progress
 from ..study import Study
 from . import composition, sampling
 from .members import members_of
+from .options import IMPUTATIONS, RunSettings, check_memory
 from .repeated import Repeated
-from .result import Result
-
-IMPUTATIONS = 10
+from .result import Result, keep
 
 Given: TypeAlias = Component | type[Component] | str | Mapping[str, Any]
 
@@ -39,25 +36,6 @@ def _estimands(given: Given | Iterable[Given]) -> tuple[Estimand, ...]:
     if not several:
         raise InputError("An analysis needs at least one estimand.")
     return tuple(registry.build("estimand", one) for one in several)
-
-
-@attrs.frozen(kw_only=True)
-class RunSettings:
-    """The arguments of `Analysis.run`, checked."""
-
-    seed: int | None = settings.count(None, least=0)
-    n_jobs: int = settings.count(-1, least=-1024)
-    level: float = settings.number(0.95, 0, 1)
-    imputations: int = settings.count(IMPUTATIONS)
-    by: str | None = settings.text()
-
-    def __attrs_post_init__(self) -> None:
-        if self.n_jobs == 0:
-            raise InputError("`n_jobs` must be a number of workers, or -1 for all cores; not 0.")
-
-    def context(self, progress: bool) -> Context:
-        seed = secrets.randbits(31) if self.seed is None else self.seed
-        return Context(seed, self.n_jobs, Progress(progress))
 
 
 @attrs.frozen(kw_only=True)
@@ -89,6 +67,7 @@ class Analysis:
         level: float = 0.95,
         imputations: int = IMPUTATIONS,
         by: str | None = None,
+        scheduler: Any = None,
         progress: bool = True,
     ) -> Result | Repeated:
         """Fit the components to the study and answer the estimands.
@@ -99,13 +78,18 @@ class Analysis:
             level: Of every interval.
             imputations: How many completed versions of a study with gaps are analysed and pooled.
             by: Repeat everything within each level of this column of the study's original table.
+            scheduler: A Dask scheduler's address, or a client. Chains, folds and imputations then
+                run on its workers.
             progress: Show progress on standard error.
+
+        If it fails or is interrupted after the model was fitted, the error's attribute `finished`
+        is a result with that fit and no estimates.
         """
-        asked = RunSettings(seed=seed, n_jobs=n_jobs, level=level, imputations=imputations, by=by)
+        how = {"seed": seed, "n_jobs": n_jobs, "level": level, "imputations": imputations}
+        asked = RunSettings(**how, by=by, scheduler=scheduler)  # type: ignore[arg-type]
         if not isinstance(study, Study):
             raise InputError("`run` takes a `Study`, which gives a table's columns their roles.")
-        context = asked.context(progress)
-        with threadpool_limits(1):  # the workers are the only parallelism
+        with asked.running(progress) as context:
             if by is None:
                 return self.run_in(context, study, asked)
             return self._repeat(study, by, asked, context)
@@ -130,9 +114,12 @@ class Analysis:
         """Refuse what does not go together, as far as that shows before a mapping is fitted."""
         filled = fill_roughly(study)
         if self.mapping is None:
-            composition.check_all(Fit(study, (Member(filled),), self._components()), self.estimands)
+            fit = composition.adjusted(Fit(study, (Member(filled),), self._components()))
+            composition.check_all(fit, self.estimands)
         else:
             composition.check(self.mapping, filled)
+            for component in (*self.estimands, *self._components().values()):
+                composition.check_design(component, filled)
 
     def _repeat(self, study: Study, by: str, asked: RunSettings, context: Context) -> Repeated:
         """Every level is checked before the first is fitted. They share one mapping."""
@@ -150,12 +137,22 @@ class Analysis:
                 ) from None
         for number, (value, fit) in enumerate(fits.items(), 1):
             context.say(f"{by} = {value} ({number} of {len(fits)})")
-            results[value] = self._finish(fit, context.child(str(value)))
-        gaps = study.missing_in(by)
-        return Repeated.of(by, results, [f"Dropped {gaps:,} rows without {by}."] if gaps else [])
+            try:
+                results[value] = self._finish(fit, context.child(str(value)))
+            except BaseException as error:
+                bare = {level: result.estimate() for level, result in results.items()}
+                bare |= {value: error.finished} if hasattr(error, "finished") else {}
+                if bare:
+                    told = f"Only {len(bare)} of the {len(fits)} levels were fitted."
+                    keep(error, Repeated.of(study, by, bare, [told] * (len(bare) < len(fits))))
+                raise
+        gaps = int(study.original[by].isna().sum())
+        return Repeated.of(
+            study, by, results, [f"Dropped {gaps:,} rows without {by}."] * bool(gaps)
+        )
 
     def _components(self) -> dict[str, Component]:
-        given = {role: getattr(self, role) for role in composition.ROLES}
+        given = {role: getattr(self, role) for role in ("mapping", *composition.ROLES)}
         chosen = {role: one for role, one in given.items() if one is not None}
         return composition.with_defaults(chosen, self.estimands)
 
@@ -171,16 +168,26 @@ class Analysis:
         fitted: FittedMapping | None = None,
     ) -> Fit:
         """Impute the gaps and map the exposures, unless that has been done."""
+        unmapped = {} if self.mapping else self._components()
+        planned = Fit(study, (Member(fill_roughly(study)),), unmapped)
+        check_memory(planned, asked.imputations if study.incomplete else 1, context)
         completed = completed or impute(study, asked.imputations, context.child("impute"))
         fitted = fitted or self._map(completed[0], context)
         members = members_of(completed, fitted)
         fit = Fit(study, members, self._components(), asked.level, len(completed), fitted, context)
+        fit = composition.adjusted(fit)
         if self.mapping is not None:
             composition.check_all(fit, self.estimands)
+            check_memory(fit, len(members), context)
         return fit
 
     def _finish(self, fit: Fit, context: Context, details: bool = True) -> Result:
-        if "model" in fit.components:
-            fit = sampling.fit_members(fit, context)
-        fit, steered = sampling.converge(fit, self.estimands, context)
-        return Result.of(fit, self.estimands, context, steered, details)
+        if "model" not in fit.components:
+            return Result.of(fit, self.estimands, context, {}, details)
+        latest = collections.deque([sampling.fit_members(fit, context)], maxlen=1)
+        try:
+            fit, steered = sampling.converge(latest[0], self.estimands, context, latest.append)
+            return Result.of(fit, self.estimands, context, steered, details)
+        except BaseException as error:
+            keep(error, Result.of(latest[0], (), context, details=False))
+            raise

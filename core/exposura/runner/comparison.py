@@ -1,21 +1,22 @@
 """One question put to several analyses."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
-from typing import TYPE_CHECKING, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 import attrs
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from ..errors import InputError, require_known
 from ..estimates import EffectScale
 from ..imputation import impute
 from ..interfaces import Component
 from ..report import figures
+from ..report.base import Report
+from ..report.files import distinct_names
 from ..study import Study
-from .analysis import IMPUTATIONS, Analysis, RunSettings
-from .result import Report, Result, distinct_names
+from .analysis import Analysis
+from .options import IMPUTATIONS, RunSettings
+from .result import Result
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -31,11 +32,9 @@ class Comparison(Report):
 
     results: Mapping[str, Result]
 
-    def write(self, folder: str | Path) -> None:
-        """Write the comparison, and each analysis' own results in a folder inside."""
-        Report.write(self, folder)
-        for name, result in zip(distinct_names(self.results), self.results.values(), strict=True):
-            result.write(Path(folder, name))
+    @property
+    def parts(self) -> Mapping[Any, Result]:
+        return self.results
 
 
 def compare(
@@ -47,6 +46,7 @@ def compare(
     n_jobs: int = -1,
     level: float = 0.95,
     imputations: int = IMPUTATIONS,
+    scheduler: Any = None,
     progress: bool = True,
 ) -> Comparison:
     """Run several analyses on the same imputations of a study. All are checked before any is run.
@@ -55,16 +55,18 @@ def compare(
         analyses: By name, or in a list, in which case their components name them.
         scale: The one to draw in the forest plot. By default, the first that is no plain mean.
     """
-    asked = RunSettings(seed=seed, n_jobs=n_jobs, level=level, imputations=imputations)
+    asked = RunSettings(
+        seed=seed, n_jobs=n_jobs, level=level, imputations=imputations, scheduler=scheduler
+    )
     require_known([scale or "mean"], get_args(EffectScale), "scale")
-    named, context = _named(analyses, study), asked.context(progress)
+    named = _named(analyses, study)
     for name, analysis in named.items():
         try:
             analysis.check(study)
         except InputError as error:
             raise InputError(f"In the analysis {name!r}: {error}") from None
     results = {}
-    with threadpool_limits(1):
+    with asked.running(progress) as context:
         completed = impute(study, imputations, context.child("impute"))
         for number, (name, analysis) in enumerate(named.items(), 1):
             context.say(f"{name} ({number} of {len(named)})")
@@ -72,9 +74,10 @@ def compare(
     table = pd.concat([_labelled(*pair) for pair in results.items()], ignore_index=True)
     scales = sorted(table["scale"].unique(), key=lambda name: (name != scale, name == "mean"))
     shown = {"comparison": table[table["scale"] == scales[0]].reset_index(drop=True)}
+    shown["columns"] = results[name].tables["columns"]
     common = [n for n in results[name].notes if all(n in r.notes for r in results.values())]
     own = [f"{name}: {n}" for name, r in results.items() for n in r.notes if n not in common]
-    about = (*common, *own), level, context.seed, study.labels
+    about = (*common, *own), level, context.seed, study.labels, study
     return Comparison(table, shown, {"comparison": _forest_plot}, *about, results)
 
 

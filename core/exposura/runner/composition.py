@@ -12,6 +12,7 @@ from ..fit import Fit
 from ..interfaces import Component, Estimand, NuisanceLearner, OutcomeModel
 from ..interfaces.component import check_kinds
 from ..study import Study
+from ..study.survey import check_selection
 
 # The kind of component that fills each role, and the one used if an estimand needs it.
 ROLES = {
@@ -56,8 +57,26 @@ def check(component: Component, study: Study, estimands: Sequence[Estimand] = ()
     component.check(study)
 
 
+def adjusted(fit: Fit) -> Fit:
+    """The fit as its model is to see it."""
+    return fit.adjusting_for_weights("model" in fit.components and fit.model.adjusts_for_weights)
+
+
+def check_design(component: Component, study: Study) -> None:
+    if isinstance(component, Estimand) and set(component.needs) == {"model"}:
+        return  # the core's averages honour the design for it
+    for part, given in {"weights": study.weighted, "cluster": study.survey.cluster}.items():
+        if given and part not in component.designs:
+            raise InputError(
+                f"The {component.kind} {component.name!r} cannot honour a study's `{part}`."
+            )
+    if isinstance(component, OutcomeModel) and component.adjusts_for_weights and study.weighted:
+        check_selection(study, component.name)
+
+
 def _check_match(component: Component, study: Study, estimands: Sequence[Estimand]) -> None:
     check_kinds(component, study)
+    check_design(component, study)
     if isinstance(component, Estimand) and study.ratios_only and not component.relative:
         raise InputError(
             f"{component.name!r} is about risks, which a case-control study cannot tell without "
@@ -82,13 +101,14 @@ def _check_learners(fit: Fit) -> None:
             if isinstance(learner, NuisanceLearner):
                 if role not in learner.roles:
                     raise InputError(f"The learner {learner.name!r} cannot serve as `{role}`.")
-                learner.check_target(classes, weighted=study.design != "cohort")
+                learner.check_target(classes, weighted=study.design != "cohort" or study.weighted)
 
 
 def check_all(fit: Fit, estimands: Sequence[Estimand]) -> None:
     """Everything that can be refused before a model is fitted."""
     for component in (*estimands, *fit.components.values()):
-        check(component, fit.study, estimands)
+        if component.kind != "mapping":  # it was checked on the exposures that it maps
+            check(component, fit.study, estimands)
     _check_learners(fit)
     for estimand in estimands:
         estimand.check_fit(fit)

@@ -10,7 +10,8 @@ import attrs
 from .. import registry
 from ..errors import InputError, require_known
 from ..study import Study, read_table
-from .analysis import Analysis, RunSettings
+from .analysis import Analysis
+from .options import RunSettings
 
 COMPONENT_KEYS = tuple(attrs.fields_dict(Analysis))
 RUN_KEYS = tuple(attrs.fields_dict(RunSettings))

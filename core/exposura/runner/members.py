@@ -41,11 +41,13 @@ def fit_to_part(
 
     def refit(number: int, context: Context) -> Member:
         whole, part = wholes[number], completed[number % len(completed)]
-        table = fit.prepare(whole, part.table)
-        table.insert(0, part.outcome, part.outcomes)
+        typed = fit.prepare(whole, part.table)
+        table = whole.study.table[rows].assign(**{str(n): typed[n].array for n in typed})
         fitted = sampling.fit_member(Member(whole.study.with_table(table)), fit.model, context)
         return sampling.with_surface(attrs.evolve(whole, counted=rows), fitted.surface, context)
 
-    members = sampling.for_members(refit, len(wholes), context, "Fitting to a part of the rows")
+    members = sampling.for_members(
+        refit, range(len(wholes)), context, "Fitting to a part of the rows"
+    )
     partial = attrs.evolve(fit, members=members, shared={})
     return sampling.converge(partial, [until], context)[0] if until else partial

@@ -1,7 +1,6 @@
 """One analysis repeated over the levels of a column."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import attrs
@@ -10,7 +9,9 @@ import pandas as pd
 from ..interfaces import Estimand
 from ..interventions import show
 from ..report import figures
-from .result import Report, Result, collect, distinct_names
+from ..report.base import Report
+from ..study import Study
+from .result import Result, collect
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -27,10 +28,12 @@ class Repeated(Report):
 
     by: str
     levels: Mapping[Any, Result]
-    _own_notes: Sequence[str]
+    own_notes: Sequence[str]
 
     @classmethod
-    def of(cls, by: str, levels: Mapping[Any, Result], notes: Sequence[str] = ()) -> "Repeated":
+    def of(
+        cls, study: Study, by: str, levels: Mapping[Any, Result], notes: Sequence[str] = ()
+    ) -> "Repeated":
         named = {f"{by} = {show(level, exact=True)}": result for level, result in levels.items()}
         first = next(iter(levels.values()))
         together = [
@@ -48,19 +51,19 @@ class Repeated(Report):
             tables["effects"], drawings["effects"] = joint.reset_index(drop=True), _draw_effects
         told = [*notes, *(f"{name}: {note}" for name, r in named.items() for note in r.notes)]
         shown = table, tables, drawings, tuple(told), first.level, first.seed, first.labels
-        return cls(*shown, by, levels, notes)
+        return cls(*shown, study, by, levels, notes)
 
     def estimate(self, *estimands: Estimand | str | Mapping[str, Any]) -> "Repeated":
         """Put new questions to every level's fit."""
         levels = {level: r.estimate(*estimands) for level, r in self.levels.items()}
-        return Repeated.of(self.by, levels, self._own_notes)
+        return Repeated.of(self.source, self.by, levels, self.own_notes)
 
-    def write(self, folder: str | Path) -> None:
-        """Write the combined results, and each level's own in a folder inside."""
-        Report.write(self, folder)
-        names = distinct_names(f"{self.by} {show(level, exact=True)}" for level in self.levels)
-        for name, result in zip(names, self.levels.values(), strict=True):
-            result.write(Path(folder, name))
+    @property
+    def parts(self) -> Mapping[Any, Result]:
+        return self.levels
+
+    def title_of(self, key: Any) -> str:
+        return f"{self.by} = {show(key, exact=True)}"
 
 
 def _within(level: str, table: pd.DataFrame) -> list[str]:

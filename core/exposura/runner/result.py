@@ -1,27 +1,23 @@
 """The result of an analysis."""
 
 import itertools
-import re
-from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import attrs
 import pandas as pd
-from rich.console import RenderableType
 from threadpoolctl import threadpool_limits
 
 from .. import registry
 from ..context import Context
-from ..errors import InputError, require_known
+from ..errors import InputError
 from ..estimates import Drawing, Estimate, Findings
 from ..fit import Fit
 from ..interfaces import Estimand, Surface
-from ..report import figures, files, terminal
+from ..report import arviz, methods
+from ..report.base import Report
+from ..report.files import distinct_names
 from . import composition, sampling
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 COLUMNS = ["estimand", "label", *Estimate(scale="mean").row()]
 SAMPLE_MORE = (
@@ -31,56 +27,20 @@ SAMPLE_MORE = (
 
 
 @attrs.frozen(eq=False, repr=False)
-class Report:
-    """Tables, figures and notes, ready to be shown or written.
+class Result(Report):
+    """The answers to an analysis, and the fit, which can answer more.
 
     Attributes:
-        table: One row per headline number.
-        tables: Per-row values, curves and the like, named after the estimand's label.
-        notes: What a reader should know about the data and the fit.
+        lacking: Why any of the components of a loaded fit cannot be had, by their role.
+        versions: Of the software that made the fit.
     """
-
-    table: pd.DataFrame
-    tables: Mapping[str, pd.DataFrame]
-    _drawings: Mapping[str, Drawing]
-    notes: tuple[str, ...]
-    level: float
-    seed: int
-    labels: Mapping[str, str]
-
-    @property
-    def converged(self) -> bool:
-        return bool(self.table["converged"].all())
-
-    @property
-    def figures(self) -> list[str]:
-        """The names that `figure` takes. Each is also the name of the table that it shows."""
-        return list(self._drawings)
-
-    def figure(self, name: str) -> "Figure":
-        require_known([name], self._drawings, "figure")
-        return figures.draw(self._drawings[name], self.tables[name])
-
-    def write(self, folder: str | Path) -> None:
-        """Write results.csv, notes.txt, and every other table and figure."""
-        drawn = {name: self.figure(name) for name in self.figures}
-        files.write(Path(folder), {"results": self.table, **self.tables}, drawn, self.notes)
-
-    def __rich__(self) -> RenderableType:
-        return terminal.render(self.table, self.notes, self.level, self.labels)
-
-    def __repr__(self) -> str:
-        return terminal.as_text(self.__rich__())
-
-
-@attrs.frozen(eq=False, repr=False)
-class Result(Report):
-    """The answers to an analysis, and the fit, which can answer more."""
 
     fit: Fit
     estimands: tuple[Estimand, ...]
     findings: tuple[Findings, ...]
-    _context: Context
+    context: Context
+    lacking: Mapping[str, str] = attrs.Factory(dict)
+    versions: Mapping[str, str] = attrs.Factory(methods.versions)
 
     @classmethod
     def of(
@@ -98,13 +58,14 @@ class Result(Report):
         )
         findings = tuple(found.finished(details) for found in answers)
         table, tables, drawings = collect(estimands, findings)
-        if fit.mapping and details:
-            own = fit.mapping.findings(fit.level)
-            tables |= {f"mapping_{name}": own.table(name) for name in own.tables}
-            drawings |= {f"mapping_{name}": drawing for name, drawing in own.figures.items()}
+        for role, own in _own_findings(fit).items() if details else ():
+            tables |= {f"{role}_{name}": own.table(name) for name in own.tables}
+            drawings |= {f"{role}_{name}": drawing for name, drawing in own.figures.items()}
+        if details and len(fit.source):
+            tables["columns"] = fit.once("columns", lambda _: methods.describe_columns(fit.source))
         notes = _notes(fit, context.seed) + (SAMPLE_MORE,) * (not table["converged"].all())
         shown = table, tables, drawings, notes, fit.level, context.seed, fit.study.labels
-        return cls(*shown, fit, tuple(estimands), findings, context)
+        return cls(*shown, fit.source, fit, tuple(estimands), findings, context)
 
     @property
     def surface(self) -> Surface:
@@ -114,19 +75,39 @@ class Result(Report):
     def estimate(self, *estimands: Estimand | str | Mapping[str, Any]) -> "Result":
         """Put new questions to the same fit, whose surface is not refitted or sampled further."""
         built = [registry.build("estimand", estimand) for estimand in estimands]
+        if not len(self.source):
+            raise InputError("New estimands need the rows. Load the fit with its `data`.")
+        for role in {role for one in built for role in one.needs}.intersection(self.lacking):
+            raise InputError(f"The fit's {role} is not in its file: {self.lacking[role]}.")
         components = composition.with_defaults(self.fit.components, built)
         fit = attrs.evolve(self.fit, components=components)
         composition.check_all(fit, built)
         with threadpool_limits(1):
-            return Result.of(fit, built, self._context)
+            return attrs.evolve(Result.of(fit, built, self.context), lacking=self.lacking)
 
     def predict(self, rows: pd.DataFrame | None = None) -> pd.DataFrame:
         """The mean outcome, with its interval, for new rows or else the study's own."""
         if self.fit.study.ratios_only:
             raise InputError("A case-control study predicts no risks without a `prevalence`.")
-        return self.fit.per_row(
-            lambda member, block: member.surface.predict(block), self._context, rows
-        )
+        if rows is None and not len(self.source):
+            raise InputError(
+                "The study's own rows were not saved. Give `rows`, or load its `data`."
+            )
+        with threadpool_limits(1):
+            return self.fit.per_row(lambda m, block: m.surface.predict(block), self.context, rows)
+
+    def to_arviz(self) -> Any:
+        """The draws of the headline numbers as an xarray `DataTree`, with a variable per estimand.
+
+        Those with as many chains and draws as the first are in the group `posterior`.
+        """
+        names = distinct_names(estimand.label or estimand.name for estimand in self.estimands)
+        return arviz.to_arviz(names, self.findings)
+
+
+def _own_findings(fit: Fit) -> dict[str, Findings]:
+    found = {"mapping": fit.mapping.findings(fit.level)} if fit.mapping else {}
+    return found | ({"model": fit.model.findings(fit)} if "model" in fit.components else {})
 
 
 def collect(
@@ -146,15 +127,11 @@ def collect(
     return pd.DataFrame(rows, columns=columns), tables, drawings
 
 
-def distinct_names(labels: Iterable[str]) -> list[str]:
-    """A name for each label that is safe for a file, even where capitals make no difference."""
-    names: dict[str, str] = {}
-    for label in labels:
-        stem = re.sub(r"\W+", "_", label).strip("_")[:60] or "unnamed"
-        numbered = (f"{stem}_{number}" for number in itertools.count(2))
-        name = next(n for n in itertools.chain([stem], numbered) if n.casefold() not in names)
-        names[name.casefold()] = name
-    return list(names.values())
+def keep(error: BaseException, finished: Report) -> None:
+    """Let a fit that took long outlive the error that followed it."""
+    if not hasattr(error, "finished"):
+        error.add_note("The fit was finished, and is this error's attribute `finished`.")
+    error.finished = finished  # type: ignore[attr-defined]
 
 
 def _notes(fit: Fit, seed: int) -> tuple[str, ...]:
@@ -162,17 +139,22 @@ def _notes(fit: Fit, seed: int) -> tuple[str, ...]:
         f"Outcome {fit.study.outcome}, {len(fit.study):,} rows, seed {seed}.",
         *fit.study.notes,
     ]
-    if fit.source.to_impute:
+    if fit.source.incomplete:
         notes.append(
             f"{fit.imputations} imputations by chained equations are pooled by Rubin's rules."
             if fit.imputations > 1
-            else "Gaps were imputed only once, so the intervals are too narrow."
+            else "Values were imputed only once, so the intervals are too narrow."
         )
     if fit.mapping and (words := fit.mapping.describe()):
         notes.append(words)
     for role in ("propensity", "regression"):
         if learner := getattr(fit.components.get("model"), role, None) or fit.components.get(role):
             notes.append(f"The {role} learner is {learner.name}.")
+    if fit.study.covariates != fit.source.covariates:
+        notes.append(
+            "The model adjusts for the log of the sampling weight, which assumes that selection "
+            "depended only on what precedes exposure."
+        )
     if "model" in fit.components:
         times = f", fitted {len(fit.members)} times" * (len(fit.members) > 1)
         notes.append(f"Model {fit.model.name}{times}. {fit.members[0].surface.describe()}")

@@ -7,10 +7,12 @@ from .mixture import Mixture
 from .planning import plan_sample_size, resample_case_control
 from .risk_factors import RiskFactors
 from .scenario import Scenario
+from .surveys import ClusterSample
 from .thresholds import Thresholds, evaluate_regions
 from .treatments import Treatments
 
 __all__ = [
+    "ClusterSample",
     "DietaryPatterns",
     "Evaluation",
     "Mixture",

@@ -7,7 +7,6 @@ from typing import Any
 import attrs
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from ..context import Context
 from ..errors import InputError
@@ -16,7 +15,8 @@ from ..fit import Fit
 from ..interfaces import Estimand
 from ..member import Member
 from ..runner import sampling
-from ..runner.analysis import IMPUTATIONS, Analysis, RunSettings
+from ..runner.analysis import Analysis
+from ..runner.options import IMPUTATIONS, RunSettings
 from ..runner.result import Result
 from ..study import Study
 from .scenario import Oracle, Scenario
@@ -73,6 +73,7 @@ def evaluate(
     imputations: int = IMPUTATIONS,
     details: bool = True,
     keep: Callable[[Result], Any] = lambda result: None,
+    scheduler: Any = None,
     progress: bool = True,
 ) -> Evaluation:
     """Run an analysis on fresh samples of a scenario, in parallel, and compare it with the truth.
@@ -81,13 +82,15 @@ def evaluate(
     contrast that the replicate reported. The same seed gives every analysis the same samples.
     Without `details` only the headline numbers are made, which is quicker.
     """
-    asked = RunSettings(seed=seed, n_jobs=n_jobs, level=level, imputations=imputations)
+    asked = RunSettings(
+        seed=seed, n_jobs=n_jobs, level=level, imputations=imputations, scheduler=scheduler
+    )
     if replicates < 1:
         raise InputError(f"`replicates` must be at least 1, not {replicates}.")
     if analysis.mapping:
         raise InputError("Truths are known only for the unmapped exposures.")
-    context = asked.context(progress)
-    truths = _Truths(Oracle(scenario), scenario.population(POPULATION, context.rng("population")))
+    people = scenario.population(POPULATION, Context(seed).rng("population"))
+    truths = _Truths(Oracle(scenario), people)
 
     def replicate(number: int, context: Context) -> tuple[pd.DataFrame, Any]:
         study = scenario.sample(rows, context.rng("sample"))
@@ -97,8 +100,10 @@ def evaluate(
         )
         return scores.assign(replicate=number), keep(result)
 
-    with threadpool_limits(1):
-        scores, kept = zip(*context.map(replicate, range(replicates), "Replicates"), strict=True)
+    with asked.running(progress) as context:
+        scores, kept = zip(
+            *context.map(replicate, range(replicates), "Replicates", remote=True), strict=True
+        )
     return Evaluation(pd.concat(scores, ignore_index=True), list(kept))
 
 
@@ -133,7 +138,7 @@ class _Truths:
             zip(result.estimands, result.findings, strict=True)
         ):
             table = found.tables.get("rows")
-            if not isinstance(table, pd.DataFrame) or result.fit.source.to_impute:
+            if not isinstance(table, pd.DataFrame) or result.fit.source.incomplete:
                 continue  # the truth for a row with gaps is not known
             true = self._answer(result.fit.study, estimand, found, result.fit).table("rows")
             scores = _score(table, true["estimate"].to_numpy())

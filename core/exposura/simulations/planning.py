@@ -1,14 +1,15 @@
 """Planning the size of a case-control study from a stand-in data set."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from ..context import Context
 from ..errors import InputError
-from ..runner.analysis import IMPUTATIONS, Analysis, RunSettings
+from ..runner.analysis import Analysis
+from ..runner.options import IMPUTATIONS, RunSettings
 from ..study import Study
 from ..study.design import design_of
 from .evaluation import ABOUT, shared_words
@@ -50,6 +51,7 @@ def plan_sample_size(
     n_jobs: int = -1,
     level: float = 0.95,
     imputations: int = IMPUTATIONS,
+    scheduler: Any = None,
     progress: bool = True,
 ) -> pd.DataFrame:
     """How precise an analysis would be with each (cases, controls) in `sizes`.
@@ -57,7 +59,9 @@ def plan_sample_size(
     A row per size and estimate gives the median estimate, its SD over the replicates, the median
     width of its interval, and as `power` the share of intervals that exclude no effect.
     """
-    asked = RunSettings(seed=seed, n_jobs=n_jobs, level=level, imputations=imputations)
+    asked = RunSettings(
+        seed=seed, n_jobs=n_jobs, level=level, imputations=imputations, scheduler=scheduler
+    )
     if replicates < 2 or not len(sizes):
         raise InputError("Planning needs at least one size and two replicates.")
 
@@ -74,8 +78,8 @@ def plan_sample_size(
         )
 
     tasks = [size for size in sizes for _ in range(replicates)]
-    with threadpool_limits(1):
-        tables = pd.concat(asked.context(progress).map(replicate, tasks, "Replicates"))
+    with asked.running(progress) as context:
+        tables = pd.concat(context.map(replicate, tasks, "Replicates", remote=True))
     summary = tables.groupby(["cases", "controls", "label", "number"], sort=False).agg(
         **{name: (name, shared_words) for name in ABOUT},
         estimate=("estimate", "median"),

@@ -5,18 +5,19 @@ Its constants for continuous exposures were lost, so those are ours.
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 import attrs
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from .. import settings
 from ..context import Context
 from ..draws import Array
 from ..errors import InputError
 from ..regions import Region
-from ..runner.analysis import Analysis, RunSettings
+from ..runner.analysis import Analysis
+from ..runner.options import RunSettings
 from ..runner.result import Result
 from ..study import Study
 from .scenario import Scenario, Seed
@@ -101,6 +102,7 @@ def evaluate_regions(
     seed: int = 0,
     n_jobs: int = -1,
     level: float = 0.95,
+    scheduler: Any = None,
     progress: bool = True,
 ) -> pd.DataFrame:
     """A row for each replicate of an analysis whose first estimand is a `regional_effect`.
@@ -109,7 +111,7 @@ def evaluate_regions(
     `oracle_` columns against that of the best region. `sensitivity`, `specificity` and `accuracy`
     say how the consensus rule classes people, and `recovered` that it makes no mistake.
     """
-    asked = RunSettings(seed=seed, n_jobs=n_jobs, level=level)
+    asked = RunSettings(seed=seed, n_jobs=n_jobs, level=level, scheduler=scheduler)
     if analysis.estimands[0].name != "regional_effect":
         raise InputError("`evaluate_regions` takes an analysis that starts with `regional_effect`.")
     scenario.effect(Region())  # the workers then share one population
@@ -118,8 +120,8 @@ def evaluate_regions(
         study = scenario.sample(rows, context.rng("sample"))
         return _measures(analysis.run_in(context.quietly(), study, asked), scenario)
 
-    with threadpool_limits(1):
-        found = asked.context(progress).map(replicate, range(replicates), "Replicates")
+    with asked.running(progress) as context:
+        found = context.map(replicate, range(replicates), "Replicates", remote=True)
         return pd.DataFrame(list(found), dtype=float)
 
 

@@ -22,22 +22,23 @@ def check_roles(table: pd.DataFrame, study: "Study", mentioned: list[str]) -> No
     require_known([*used, *mentioned], table.columns, "column")
     if twice := [name for name, times in Counter(used).items() if times > 1]:
         raise InputError(f"Column {listing(twice)} is listed twice; each column takes one role.")
-    if twice := [name for name in used if (table.columns == name).sum() > 1]:
+    if twice := [name for name in used + mentioned if (table.columns == name).sum() > 1]:
         raise InputError(f"The table has more than one column called {listing(twice)}.")
 
 
 def check_information(study: "Study") -> None:
     """Refuse columns that say nothing, and exposures that cannot be told from another column."""
-    for name, values in study.table.items():
+    table = study.table[[study.outcome, *study.predictors]]
+    for name, values in table.items():
         if values.nunique() < 2:
             raise InputError(f"Column {name!r} has the same value in every row used.")
     numbers = [
         values
         if study.columns[str(name)].numeric
         else np.where(values.isna(), np.nan, pd.factorize(values)[0])
-        for name, values in study.table.items()
+        for name, values in table.items()
     ]
-    names, matrix = list(study.table.columns), np.array(numbers, float)
+    names, matrix = list(table.columns), np.array(numbers, float)
     correlations = (
         pd.DataFrame(matrix.T).corr(min_periods=FEWEST_ROWS).to_numpy()
         if np.isnan(matrix).any()

@@ -9,6 +9,7 @@ import pandas as pd
 from pandas.api import types
 
 from ..errors import InputError, listing
+from ..state import savable
 from .gaps import MISSING
 
 ColumnKind = Literal["continuous", "binary", "categorical", "ordered"]
@@ -17,6 +18,7 @@ NUMBER_LIKE = rf"[<>(]?[-+−$€£]?\s*[\d.,'{SPACES}]*\d(?:[eE][-+]?\d+)?\s*[%
 MOST_LEVELS = 256
 
 
+@savable
 @attrs.frozen
 class Column:
     """A column's kind and levels. Numbers stay floats; anything else is a pandas category.
@@ -95,7 +97,7 @@ class Column:
         if gaps := int(values.isna().sum()):
             raise InputError(f"Column {self.name!r} is missing in {gaps:,} of the rows given.")
         if self.numeric:
-            values = _parse(values)
+            values = as_floats(values)
         if self.levels and (
             unseen := [v for v in values.unique().tolist() if v not in self.levels]
         ):
@@ -125,19 +127,22 @@ def _as_numbers(values: pd.Series) -> pd.Series | None:
     if types.infer_dtype(values) == "boolean":
         return values.astype(float)
     if types.is_numeric_dtype(values):
-        return _parse(values)
+        return as_floats(values)
     looks_numeric = pd.Series(values.unique()).astype(str).str.fullmatch(NUMBER_LIKE)
-    return _parse(values) if looks_numeric.mean() > 0.5 else None
+    return as_floats(values) if looks_numeric.mean() > 0.5 else None
 
 
-def _parse(values: pd.Series) -> pd.Series:
+def as_floats(values: pd.Series) -> pd.Series:
+    """The first value that is no finite number is refused, with its row."""
     numbers = pd.to_numeric(values, errors="coerce").astype(float)
     if np.isfinite(numbers).all():
         return numbers
     first = int(np.isfinite(numbers).argmin())
     value = values.tolist()[first]
     hint = "Mend it, or list the column under `categorical`."
-    if "," in str(value):
+    if str(value).lstrip().upper().startswith(("<", "ND", "BDL")):
+        hint += " An exposure or covariate may have `detection_limits`, or values such as <0.05."
+    elif "," in str(value):
         hint = 'If the file is written that way, read it with `decimal = ","` or `thousands = ","`.'
     raise InputError(
         f"Column {values.name!r} should hold finite numbers, but row {values.index[first]} "

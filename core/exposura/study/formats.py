@@ -1,12 +1,11 @@
 """Spreadsheets and the files of statistical packages, each read by a library of its own."""
 
-import importlib
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from ..errors import InputError, listing, require_known
+from ..errors import InputError, listing, require_known, require_package
 
 SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
 PACKAGES = {".xpt": "xport", ".sas7bdat": "sas7bdat", ".dta": "dta", ".sav": "sav", ".zsav": "sav"}
@@ -14,12 +13,7 @@ PARQUET = ".parquet"
 
 
 def _library(name: str, path: Path) -> Any:
-    try:
-        return importlib.import_module(name)
-    except ImportError:
-        raise InputError(
-            f"Reading {path.name} needs the package {name}. Install exposura's extra `files`."
-        ) from None
+    return require_package(name, "files", f"Reading {path.name}")
 
 
 def read_spreadsheet(

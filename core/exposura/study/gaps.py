@@ -3,7 +3,9 @@
 from collections.abc import Mapping
 from typing import TypeAlias
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from ..errors import InputError, listing, require_known
 
@@ -28,17 +30,17 @@ def choose_methods(table: pd.DataFrame, missing: Choices) -> dict[str, str | Non
 
 def usable_rows(
     table: pd.DataFrame, methods: Mapping[str, str | None]
-) -> tuple[pd.DataFrame, list[str]]:
-    """The rows that have the outcome and each column marked "drop", and a note of the rest."""
+) -> tuple[NDArray[np.bool_], list[str]]:
+    """Which rows have the outcome and each column marked "drop", and a note of the rest."""
     needed = [table.columns[0], *(name for name, method in methods.items() if method == "drop")]
-    kept, gaps = table.dropna(subset=needed), table[needed].isna().sum()
+    kept, gaps = table[needed].notna().all(axis=1).to_numpy(), table[needed].isna().sum()
     where = ", ".join(f"{name} {count:,}" for name, count in gaps[gaps > 0].items())
-    if len(kept) < FEWEST_ROWS:
+    if kept.sum() < FEWEST_ROWS:
         raise InputError(
-            f"Only {len(kept)} of {len(table):,} rows can be used, and {FEWEST_ROWS} are "
+            f"Only {kept.sum()} of {len(table):,} rows can be used, and {FEWEST_ROWS} are "
             f"needed. Missing values: {where or 'none'}."
         )
-    note = f"Dropped {len(table) - len(kept):,} of {len(table):,} rows with missing values"
+    note = f"Dropped {(~kept).sum():,} of {len(table):,} rows with missing values"
     return kept, [f"{note} ({where})."] if where else []
 
 

@@ -52,6 +52,7 @@ class Percentiles:
         """A column's observed numbers or codes of levels, and their weights."""
         if self.rest and column.name not in self.observed:
             return self.rest.seen(column)
-        values = self.observed[column.name]
+        if not len(values := self.observed[column.name]):
+            raise InputError("This needs the study's rows. Load the fit with its `data`.")
         known = values.notna().to_numpy()
         return column.codes(values[known]), self.weights[known]

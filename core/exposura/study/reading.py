@@ -1,6 +1,7 @@
 """Reading a table from a file."""
 
 import csv
+import re
 from pathlib import Path
 from typing import Any
 
@@ -45,7 +46,7 @@ def read_table(
     except Exception as error:  # each library has errors of its own
         cause = getattr(error, "strerror", None) or f"it is no sound {suffix} file ({error})"
         raise InputError(f"Cannot read {path}: {cause}.") from None
-    return _tidy(table, [name.strip() for name in names], path)
+    return _tidy(table, [name.strip() for name in names], path, decimal)
 
 
 def _read_text(
@@ -83,7 +84,14 @@ def _read_text(
     return table, names
 
 
-def _tidy(table: pd.DataFrame, names: list[str], path: Path) -> pd.DataFrame:
+def _with_points(words: pd.Series, decimal: str) -> pd.Series:
+    """Numbers stay text beside a "<0,05" or a stray word, and so keep their decimal mark."""
+    numbers = words.str.fullmatch(rf"[<≤]?\s*[-+]?\d*{re.escape(decimal)}?\d+", na=False)
+    mostly = 2 * numbers.sum() > words.count()
+    return words.mask(numbers & mostly, words.str.replace(decimal, "."))
+
+
+def _tidy(table: pd.DataFrame, names: list[str], path: Path, decimal: str) -> pd.DataFrame:
     """Undo pandas' renaming of repeated names, and drop stray spaces and empty lines."""
     names = names + [""] * (table.shape[1] - len(names))
     filled = [name for name, used in zip(names, table.notna().any(), strict=False) if used]
@@ -95,5 +103,6 @@ def _tidy(table: pd.DataFrame, names: list[str], path: Path) -> pd.DataFrame:
     for position, (_, column) in enumerate(table.items()):
         if pd.api.types.infer_dtype(column) == "string":
             stripped = column.str.strip()
+            stripped = _with_points(stripped, decimal) if decimal != "." else stripped
             table.isetitem(position, stripped.mask(stripped.isin(GAPS)).array)
     return table.dropna(how="all")

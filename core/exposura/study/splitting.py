@@ -1,13 +1,16 @@
 """A study for each level of a column."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import attrs
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from ..errors import InputError, listing, require_known
 from . import gaps
+from .survey import UNIT
 
 if TYPE_CHECKING:
     from .study import Study
@@ -16,12 +19,11 @@ MOST_REPEATS = 100
 
 
 class Source(NamedTuple):
-    """What a study was made from."""
+    """The table that a study was made from, its columns of design, and which rows were used."""
 
     table: pd.DataFrame
-    categorical: tuple[str, ...]
-    ordered: Mapping[str, Sequence[Any]]
-    missing: Mapping[str, str | None]
+    design: pd.DataFrame
+    used: NDArray[np.bool_]
 
 
 def split(study: "Study", source: Source, by: str) -> dict[Any, "Study"]:
@@ -34,39 +36,39 @@ def split(study: "Study", source: Source, by: str) -> dict[Any, "Study"]:
         raise InputError(
             f"`by` takes a column of 1 to {MOST_REPEATS} levels; {by!r} has {count:,}."
         )
-    studies = {}
-    for level, rows in table.groupby(table[by], observed=True):
+    studies, levels = {}, table[by].reset_index(drop=True)
+    for level, rows in levels.groupby(levels, observed=True):
         try:
-            studies[level] = _within(study, source, rows)
+            studies[level] = _within(study, source, levels.index.isin(rows.index))
         except InputError as error:
             raise InputError(f"Where {by} = {level}: {error}") from None
     return studies
 
 
-def _within(whole: "Study", source: Source, rows: pd.DataFrame) -> "Study":
+def _within(whole: "Study", source: Source, inside: NDArray[np.bool_]) -> "Study":
     """Cases and controls are taken to have been sampled alike in every level."""
-    asked = source.missing
-    kept, _ = gaps.usable_rows(rows[[whole.outcome, *asked]], asked)
-    given = [name for name in whole.covariates if name in asked]
-    varying = [n for n in given if kept[n].nunique(dropna=asked[n] not in gaps.CODING) > 1]
-    cases = whole.columns[whole.outcome].conform(kept[whole.outcome]) == whole.event
-    share = np.average(cases, weights=whole.stratum_weights()[cases.to_numpy(int)])
-    study = type(whole)(
-        rows,
-        whole.outcome,
-        whole.exposures,
-        varying,
-        categorical=source.categorical,
-        continuous=[name for name, column in whole.columns.items() if column.kind == "continuous"],
-        ordered=source.ordered,
-        event=whole.event,
-        design=whole.design,
-        prevalence=whole.prevalence and float(share),
-        missing={name: method for name in (*whole.exposures, *varying) if (method := asked[name])},
-        labels={
-            n: label for n, label in whole.labels.items() if n not in whole.indicators.values()
-        },
-    )
-    if constant := [name for name in given if name not in varying]:
+    settings, rows, kept = whole.settings, source.table[inside], source.table[inside & source.used]
+    asked, given = settings["missing"], settings["covariates"]
+    constant = [n for n in given if kept[n].nunique(asked.get(n) not in gaps.CODING) == 1]
+    cases = whole.outcomes[inside[source.used]].astype(int) * whole.binary
+    share = len(kept) and np.average(cases, weights=whole.stratum_weights()[cases])
+    numbers = [n for n in (whole.outcome, *whole.exposures, *given) if not whole.columns[n].levels]
+
+    def without_constants(by_column: Mapping[str, Any] | None) -> dict[str, Any]:
+        return {name: value for name, value in (by_column or {}).items() if name not in constant}
+
+    own = {
+        "covariates": [name for name in given if name not in constant],
+        "continuous": numbers,
+        "event": whole.event,
+        "prevalence": whole.prevalence and float(share),
+        "missing": without_constants(asked),
+        "detection_limits": without_constants(settings["detection_limits"]),
+    }
+    study = type(whole)(rows, **(settings | own))
+    if UNIT in study.table:  # units with no row in this level were drawn all the same
+        study.survey = attrs.evolve(study.survey, units=whole.survey.units)
+        study.table[UNIT] = source.design[UNIT].to_numpy()[inside & source.used]
+    if constant:
         study.notes += (f"Left out {listing(constant)}, constant in this level.",)
     return study

@@ -3,6 +3,7 @@
 import copy
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,12 +17,15 @@ from . import gaps
 from .checks import check_information, check_roles
 from .columns import Column
 from .design import case_weights, design_of
+from .detection import Limits, describe_limits, flag_of, read_limits
 from .outcome import describe_outcome, event_of
 from .percentiles import Percentiles
 from .splitting import Source, split
+from .survey import LOG_WEIGHT, UNIT, Survey, check_survey, describe_survey
 
 MAPPED = re.compile(r"factor_\d+")  # may be labelled before a mapping has made it
 ROWS_PER_FEATURE = 20
+NOWHERE = Source(pd.DataFrame(), pd.DataFrame(), np.zeros(0, bool))
 
 
 class Study:
@@ -38,18 +42,28 @@ class Study:
         event: The level of a binary outcome that counts as 1.
         design: "cohort", or "case_control" if rows were sampled by their outcome.
         prevalence: Of the event in the population of a case-control study.
+        weights: The column of sampling weights. Rows without a positive one are dropped.
+        strata, cluster: The columns that say where each row was sampled. Clusters, such as primary
+            sampling units or people measured repeatedly, are nested in strata.
         missing: What to do about gaps, in all columns or by column: "impute" (the default),
             "level", "indicator", "drop" or "impute_without_outcome".
+        detection_limits: For each of some columns, its limit or the column that holds each row's.
+            Values typed as "<0.05" need none.
         labels: Names to show, by column.
 
     Attributes:
         table: The rows used, under their original index. A binary outcome is 0 or 1. Values to be
-            imputed are missing here, and never in a study that a component is given.
+            imputed are missing here, and never in a study that a component is given. A survey's
+            table has further columns for the design.
         columns: The kind and levels of each column.
         to_impute: The method for each column that has gaps.
+        censored: The columns that have values below a detection limit, still to be imputed.
+        settings: The arguments that it was made with.
         indicators: For each column that has one, the covariate that flags its gaps.
         notes: What was done to the data, in words.
     """
+
+    table: pd.DataFrame
 
     def __init__(
         self,
@@ -64,24 +78,44 @@ class Study:
         event: Any = None,
         design: str | None = None,
         prevalence: float | None = None,
+        weights: str | None = None,
+        strata: str | None = None,
+        cluster: str | None = None,
         missing: gaps.Choices = None,
+        detection_limits: Limits = None,
         labels: Mapping[str, str] | None = None,
     ) -> None:
         if not isinstance(table, pd.DataFrame):
             raise InputError(
                 "A study takes a pandas DataFrame; `read_table` gives one from a file."
             )
-        self.outcome = outcome
+        self.outcome, self.labels = outcome, dict(labels or {})
         self.exposures, self.covariates = as_names(exposures), as_names(covariates)
-        self.labels = dict(labels or {})
         categorical, continuous = as_names(categorical), as_names(continuous)
         orders = ordered if isinstance(ordered, Mapping) else dict.fromkeys(as_names(ordered), ())
+        named = Survey(weights, strata, cluster)
         labelled = [name for name in self.labels if not MAPPED.fullmatch(str(name))]
-        check_roles(table, self, [*categorical, *continuous, *orders, *labelled])
-        asked = gaps.choose_methods(used := table[[outcome, *self.predictors]], missing)
-        self._source = Source(table.copy(deep=False), categorical, orders, asked)
-        kept, notes = gaps.usable_rows(used, asked)
-        self.dropped, methods = len(table) - len(kept), gaps.settle(kept, asked)
+        check_roles(table, self, [*categorical, *continuous, *orders, *labelled, *named.names])
+        asked = gaps.choose_methods(table[[outcome, *self.predictors]], missing)
+        self.settings: dict[str, Any] = {
+            "outcome": outcome,
+            "exposures": self.exposures,
+            "covariates": self.covariates,
+            "categorical": categorical,
+            "continuous": continuous,
+            "ordered": dict(orders),
+            "event": event,
+            "design": design,
+            "prevalence": prevalence,
+            "weights": weights,
+            "strata": strata,
+            "cluster": cluster,
+            "missing": {name: method for name, method in asked.items() if method},
+            "detection_limits": detection_limits,
+            "labels": dict(self.labels),
+        }
+        kept, beside, notes = self._choose_rows(table, named, asked)
+        methods, continuous = gaps.settle(kept, asked), (*continuous, *self.censored)
         self.columns = {
             name: Column(name, "continuous")
             if name in continuous
@@ -89,13 +123,40 @@ class Study:
             for name in kept.columns
         }
         self._fill(kept, methods)
+        self.table = self.table.assign(**{str(name): own.array for name, own in beside.items()})
+        notes += [*gaps.describe(kept, methods), *describe_limits(self.table, self.censored)]
         check_information(self)
         self.event = event_of(self.columns[outcome], event)
         self.design, self.prevalence = design_of(design, prevalence, self.binary), prevalence
         if self.binary:
             self.table[outcome] = (self.table[outcome] == self.event).astype(float)
-        self.notes = (*notes, *gaps.describe(kept, methods), *describe_outcome(self))
+        if self.weighted:
+            self.columns[LOG_WEIGHT] = Column(LOG_WEIGHT, "continuous")
+        check_survey(self)
+        self.notes = (*notes, *describe_outcome(self), *describe_survey(self))
         self.percentiles = Percentiles(self._observed(), self.weights)
+
+    def _choose_rows(
+        self, table: pd.DataFrame, named: Survey, asked: Mapping[str, str | None]
+    ) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
+        """The rows to use; their columns of design and detection; and a note of the others."""
+        settings, used = self.settings, table[[self.outcome, *self.predictors]]
+        coded = {*settings["categorical"], *settings["ordered"]}
+        measured = [name for name in self.predictors if name not in coded]
+        limited = read_limits(table, measured, settings["detection_limits"], asked)
+        used = used.assign(**{name: limited.pop(name) for name in measured if name in limited})
+        self.survey, design = named.read(table)
+        weight = {f"a positive {named.weights}": design[c].array for c in design if c == LOG_WEIGHT}
+        rows, notes = gaps.usable_rows(
+            used.assign(**weight), {**asked, **dict.fromkeys(weight, "drop")}
+        )
+        self._source = Source(table.copy(deep=False), design, rows)
+        self.dropped, beside = int((~rows).sum()), design.assign(**limited)[rows]
+        idle = [n for n in limited if not beside[n].any()]
+        idle += [LOG_WEIGHT] * (LOG_WEIGHT in beside and beside[LOG_WEIGHT].nunique() == 1)
+        beside = beside.drop(columns=idle)
+        self.censored = tuple(name for name in measured if flag_of(name) in beside)
+        return used[rows], beside, notes
 
     def _fill(self, kept: pd.DataFrame, methods: dict[str, str]) -> None:
         """Type the table, and code the gaps that get a level or an indicator."""
@@ -118,7 +179,10 @@ class Study:
     def _observed(self) -> pd.DataFrame:
         filled = [name for name, column in self.columns.items() if column.filler is not None]
         masked = {n: self.table[n].mask(self.unrecorded(self.table, n)).array for n in filled}
-        return pd.DataFrame({n: masked.get(n, self.table[n].array) for n in self.columns})
+        observed = pd.DataFrame({n: masked.get(n, self.table[n].array) for n in self.columns})
+        for name in self.censored:  # they count, ranked lowest
+            observed.loc[self.table[flag_of(name)].to_numpy(), name] = observed[name].min()
+        return observed
 
     def __len__(self) -> int:
         return len(self.table)
@@ -149,7 +213,49 @@ class Study:
     @property
     def strata(self) -> NDArray[np.intp]:
         """Each row's number among the parts of the study that were sampled separately."""
+        if UNIT in self.table:
+            return self.survey.stratum_of[self.table[UNIT]]
         return self.outcomes.astype(np.intp) * (self.design == "case_control")
+
+    @property
+    def clusters(self) -> NDArray[np.intp] | None:
+        """The number of each row's cluster, if there are clusters."""
+        return None if self.survey.cluster is None else self.table[UNIT].to_numpy()
+
+    @property
+    def by_cluster(self) -> pd.DataFrame:
+        """The table, indexed by any clusters: learners then keep those whole in their own folds."""
+        clusters = self.clusters
+        return (
+            self.table if clusters is None else self.table.set_axis(pd.Index(clusters, name=UNIT))
+        )
+
+    @property
+    def weighted(self) -> bool:
+        """Whether it has sampling weights that differ."""
+        return LOG_WEIGHT in self.table
+
+    @property
+    def surveyed(self) -> bool:
+        return self.weighted or UNIT in self.table
+
+    @property
+    def incomplete(self) -> bool:
+        return bool(self.to_impute or self.censored)
+
+    @property
+    def degrees(self) -> int:
+        """The degrees of freedom of a variance."""
+        if UNIT in self.table:
+            return self.survey.degrees(self.table[UNIT].to_numpy())
+        return len(self) - 1
+
+    def covariance(self, influence: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Of estimates whose errors are sums of rows x estimates, under the sampling design."""
+        if UNIT in self.table:
+            return self.survey.covariance(influence, self.table[UNIT].to_numpy())
+        parts = [influence[self.strata == stratum] for stratum in np.unique(self.strata)]
+        return np.sum([len(p) * np.atleast_2d(np.cov(p.T)) for p in parts if len(p) > 1], axis=0)
 
     @property
     def weights(self) -> NDArray[np.float64]:
@@ -158,9 +264,29 @@ class Study:
 
     def weights_of(self, rows: pd.DataFrame) -> NDArray[np.float64]:
         """Of some of the study's rows."""
+        if self.weighted:
+            return np.exp(rows[LOG_WEIGHT].to_numpy()) / self._mean_weight
         if self.design == "cohort":
             return np.ones(len(rows))
         return self.stratum_weights()[rows[self.outcome].to_numpy(int)]
+
+    @cached_property
+    def _mean_weight(self) -> float:
+        return float(np.exp(self.table[LOG_WEIGHT].to_numpy()).mean())
+
+    def adjusting_for_weights(self, adjusting: bool = True) -> "Study":
+        """The same study with the log of any sampling weights as its last covariate, or without."""
+        if not self.weighted:
+            return self
+        other, own = copy.copy(self), tuple(n for n in self.covariates if n != LOG_WEIGHT)
+        other.covariates = own + (LOG_WEIGHT,) * adjusting
+        return other
+
+    def modifiers(self, chosen: Iterable[str] | None) -> tuple[str, ...]:
+        """Some covariates, or by default all. A log weight that is adjusted for is among them."""
+        if chosen is None:
+            return self.covariates
+        return tuple(dict.fromkeys([*chosen, *{LOG_WEIGHT}.intersection(self.covariates)]))
 
     def stratum_weights(self, prevalence: float | None = None) -> NDArray[np.float64]:
         """The weight of a control and of a case, perhaps at another prevalence; 1 in a cohort."""
@@ -179,8 +305,17 @@ class Study:
         return np.zeros(len(rows), bool) if filler is None else np.asarray(rows[name] == filler)
 
     def conform(self, rows: pd.DataFrame, names: Iterable[str] | None = None) -> pd.DataFrame:
-        """The predictors of other rows, typed as the study's own."""
-        names = list(self.predictors if names is None else names)
+        """The predictors of other rows, typed as the study's own, and any log weights."""
+        if self.weighted and LOG_WEIGHT not in rows and self.survey.weights in rows:
+            weights = self.survey.log_weights(rows[self.survey.weights])
+            rows = rows if np.isnan(weights).any() else rows.assign(**{LOG_WEIGHT: weights})
+        if names is None:
+            names = [*self.predictors, *[LOG_WEIGHT] * (self.weighted and LOG_WEIGHT in rows)]
+        if LOG_WEIGHT in (names := list(names)) and LOG_WEIGHT not in rows:
+            raise InputError(
+                "The model adjusts for the sampling weight, so each of the rows given needs a "
+                f"positive {self.survey.weights!r}."
+            )
         flags = {flag: n for n, flag in self.indicators.items() if n in rows and flag not in rows}
         rows = rows.assign(**{flag: rows[name].isna().to_numpy() for flag, name in flags.items()})
         if absent := [name for name in names if name not in rows.columns]:
@@ -226,15 +361,18 @@ class Study:
         """
         return split(self, self._source, by)
 
-    def missing_in(self, name: str) -> int:
-        """How many rows of the original table lack a value in a column."""
-        return int(self._source.table[name].isna().sum())
+    @property
+    def original(self) -> pd.DataFrame:
+        """The table that it was made from; empty if it was resampled or completed."""
+        return self._source.table
 
     def with_table(self, table: pd.DataFrame) -> "Study":
         """Other typed rows, with the same kinds, levels and percentiles."""
         other = copy.copy(self)
-        other.table, other._source = table, self._source._replace(table=pd.DataFrame())
+        other.table, other._source = table, NOWHERE
         other.to_impute = {n: method for n, method in self.to_impute.items() if table[n].hasnans}
+        other.censored = tuple(name for name in self.censored if flag_of(name) in table)
+        vars(other).pop("_mean_weight", None)
         return other
 
     def take(self, positions: NDArray[np.intp]) -> "Study":
@@ -243,11 +381,15 @@ class Study:
 
     def with_exposures(self, exposures: pd.DataFrame) -> "Study":
         """The same rows with other exposures, as a mapping gives them."""
-        mapped, kept = copy.copy(self), [self.outcome, *self.covariates]
+        design = [name for name in (LOG_WEIGHT, UNIT) if name in self.table]
+        mapped, kept = (
+            copy.copy(self),
+            list(dict.fromkeys([self.outcome, *self.covariates, *design])),
+        )
         mapped.exposures, exposures = tuple(exposures.columns), exposures.set_axis(self.table.index)
         check_roles(pd.concat([self.table[kept], exposures], axis=1), mapped, [])
         new = {name: Column.infer(exposures[name].dropna()) for name in mapped.exposures}
-        mapped.columns = {name: self.columns[name] for name in kept} | new
+        mapped.columns = {name: self.columns[name] for name in kept if name != UNIT} | new
         mapped.indicators = {n: flag for n, flag in self.indicators.items() if n in kept}
         typed = mapped.conform(exposures, new)
         mapped.table = pd.concat([self.table[kept[:1]], typed, self.table[kept[1:]]], axis=1)

@@ -10,8 +10,8 @@ from .. import registry
 from ..errors import InputError
 from ..estimates import EffectScale
 from ..interfaces import Estimand
+from ..report.base import Report
 from ..runner.analysis import Analysis
-from ..runner.result import Report
 from ..study import Study
 from .components import Check, leaving_alone, require
 from .examples import example_study

@@ -57,7 +57,7 @@ class Propensity:
     ) -> "Propensity":
         """`given` are the columns that it depends on: by default, all other predictors."""
         given = study.predictors if given is None else given
-        features = study.table[[other for other in given if other != name]]
+        features = study.by_cluster[[other for other in given if other != name]]
         fitted = ex.cross_fit(
             learner, features, _target(study, name), study.weights, folds, context
         )
@@ -81,4 +81,4 @@ class Propensity:
 
 def _target(study: ex.Study, name: str) -> pd.Series:
     levels = pd.Categorical(study.table[name], study.columns[name].levels)
-    return pd.Series(levels, study.table.index)
+    return pd.Series(levels, study.by_cluster.index)

@@ -25,7 +25,7 @@ class TargetedEffects(Weighting):
     def weigh(self, fit: ex.Fit, name: str, number: int, context: ex.Context) -> Weighed:
         propensity = self.propensity(fit, number, name, self.folds)
         study, inside = propensity.study, propensity.inside
-        features, aim = study.table[list(study.predictors)], self.aim(study, name)
+        features, aim = study.by_cluster[list(study.predictors)], self.aim(study, name)
         given = features, ex.outcome_target(study), study.weights, propensity.fitted.folds
         regression = ex.cross_fit(fit.learner("regression"), *given, context)
         floors = [ex.least_chance(len(study), share) for share in propensity.shares]

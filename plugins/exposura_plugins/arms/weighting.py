@@ -51,6 +51,8 @@ class Weighed(NamedTuple):
 
 @attrs.frozen(kw_only=True)
 class Weighting(ArmEffects):
+    designs = ex.DESIGNS
+
     @abstractmethod
     def weigh(self, fit: ex.Fit, name: str, number: int, context: ex.Context) -> Weighed: ...
 
@@ -63,7 +65,7 @@ class Weighting(ArmEffects):
 
         def learn(context: ex.Context) -> Propensity:
             labels = study.table[name], study.outcomes * study.binary
-            own = ex.make_folds(count, context.rng("folds"), *labels)
+            own = ex.make_folds(count, context.rng("folds"), *labels, clusters=study.clusters)
             alone = attrs.evolve(context, n_jobs=1) if len(fit.members) > 1 else context
             return Propensity.of(study, name, learner, own, alone)
 

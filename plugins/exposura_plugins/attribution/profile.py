@@ -54,8 +54,6 @@ def lowest_risk(
 
 
 def split_rows(study: ex.Study, share: float, rng: np.random.Generator) -> NDArray[np.bool_]:
-    """A random share of the cases, and the same share of the rest."""
-    order = np.lexsort((rng.random(len(study)), study.outcomes))
-    chosen = np.empty(len(study), bool)
-    chosen[order] = np.diff(np.floor(np.arange(len(study) + 1) * share)) > 0
-    return chosen
+    """A random share of the cases, and the same share of the rest. Clusters stay whole."""
+    places = ex.make_folds(len(study), rng, study.outcomes, clusters=study.clusters)
+    return np.floor((places + 1) * share) > np.floor(places * share)

@@ -15,10 +15,12 @@ if TYPE_CHECKING:
     from .surface import CausalSurface
 
 BANDWIDTH = 0.7
+SCORE = "(chance) "  # starts the name of a column of propensity scores
 # A step's constant part has a term of its own, so that it is not shrunk together with the rest.
 CONSTANT_SCALE = 0.1
 
 
+@ex.savable
 @attrs.frozen
 class Step:
     """1 at a level or above and else 0, less `centre`."""
@@ -63,7 +65,7 @@ class CausalForest(ForestModel):
     sparse: bool = ex.settings.flag(False)
 
     def effect_modifiers(self, study: ex.Study) -> Collection[str]:
-        return study.covariates if self.modifiers is None else self.modifiers
+        return study.modifiers(self.modifiers)
 
     def check(self, study: ex.Study) -> None:
         ex.require_known(self.modifiers or (), study.covariates, "covariate among `modifiers`:")
@@ -74,9 +76,12 @@ class CausalForest(ForestModel):
 
     def terms(self, study: ex.Study) -> list[Term]:
         """The baseline has every column but the stepped exposures, any scores included."""
-        others = study.table.columns.drop([study.outcome, *self._stepped(study)])
+        scores = [name for name in study.table if name.startswith(SCORE)]
+        others = [
+            n for n in dict.fromkeys([*study.predictors, *scores]) if n not in self._stepped(study)
+        ]
         baseline = self.term(
-            list(others), self.baseline_trees, soft=self.soft, scale=1.0, learn_scale=True
+            others, self.baseline_trees, soft=self.soft, scale=1.0, learn_scale=True
         )
         terms = [baseline := attrs.evolve(baseline, bandwidth=BANDWIDTH)]
         trees = self.step_trees or (20 if len(self._stepped(study)) == 1 else 10)

@@ -78,7 +78,8 @@ class ConditionalEffect(Contrast):
             )
 
     def check_fit(self, fit: ex.Fit) -> None:
-        self._new_rows(fit.source, fit.study)
+        if (rows := self._new_rows(fit.source, fit.study)) is not None:
+            fit.prepare(fit.members[0], rows)
 
     def estimate(self, fit: ex.Fit, context: ex.Context) -> ex.Findings:
         steps = self._steps(fit.study)

@@ -64,7 +64,7 @@ class Factors(ex.ExposureMapping):
         preparation, weights = Preparation.of(study, self.log, self.energy), study.weights
         values = preparation.standardise(study.table)
         correlations = (values.T * weights) @ values / len(study)
-        rows = round(weights.sum() ** 2 / (weights @ weights)) - 1
+        rows = round(_effective_rows(study, values)) - 1
         shares = _principal_shares(correlations, rows, context.child("count"))
         large = int((shares > self.least_share).sum())
         if not (count := self.factors or _beyond_noise(correlations, rows, large)):
@@ -92,6 +92,17 @@ class Factors(ex.ExposureMapping):
             collinear,
             study,
         )
+
+
+def _effective_rows(study: ex.Study, values: Array) -> float:
+    """Kish's size; or less, if clusters make the products of the exposures less certain."""
+    weights = study.weights
+    size = weights.sum() ** 2 / (weights @ weights)
+    if study.clusters is None:
+        return float(size)
+    products = values * np.roll(values, 1, axis=1)
+    influence = weights[:, None] * (products - np.average(products, 0, weights))
+    return float(size / max(study.covariance(influence).trace() / np.sum(influence**2), 1))
 
 
 def _sample(

@@ -22,6 +22,7 @@ MOST_RHAT = 1.05
 LEADING, NAMED = 0.45, 3  # the size of a loading that names its factor, and how many do
 
 
+@ex.savable
 @attrs.frozen(eq=False)
 class Scoring(ex.FittedMapping):
     """Conditional-mean scores for one set of loadings. Drawing the scores would dilute effects."""
@@ -58,6 +59,7 @@ class Scoring(ex.FittedMapping):
         return scores.assign(**{n: cut(scores[n].to_numpy(), at) for n, at in pairs if at})
 
 
+@ex.savable
 @attrs.frozen(eq=False)
 class Patterns(ex.FittedMapping):
     """The posterior mean's scoring, and that of some draws."""

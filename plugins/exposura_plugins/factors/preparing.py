@@ -11,6 +11,7 @@ ZERO_OFFSET = 0.1  # of the median positive value, added before the log of a col
 COLLINEAR = 0.99
 
 
+@ex.savable
 @attrs.frozen(eq=False)
 class Preparation:
     """Logs, then residuals from a regression on energy, then standard units.

@@ -51,7 +51,7 @@ def describe_terms(encoding: Encoding) -> layout.Records:
     return records
 
 
-def plant(encoding: Encoding, rng: np.random.Generator) -> Forest:
+def plant(encoding: Encoding, rng: np.random.Generator, clusters: int = 0) -> Forest:
     """Stumps of value zero, with shapes from the prior."""
     terms = describe_terms(encoding)
     trees = np.zeros((terms["last"][-1], layout.HEAP), layout.NODE)
@@ -75,7 +75,9 @@ def plant(encoding: Encoding, rng: np.random.Generator) -> Forest:
         ],
         bool,
     )
-    return Forest(terms, trees, shapes, allowed, allowed.cumsum(axis=1, dtype=float), np.ones(1))
+    preferences, noise = allowed.cumsum(axis=1, dtype=float), [0.9, 0.1] if clusters else [1.0, 0.0]
+    intercepts = np.zeros(clusters, np.float32)
+    return Forest(terms, trees, shapes, allowed, preferences, np.array(noise), intercepts)
 
 
 @attrs.frozen(eq=False)
@@ -110,4 +112,8 @@ def _new_fitted(forest: Forest, inputs: Inputs, outcome: Outcome) -> Fitted:
     if not outcome.probit:
         target[: inputs.rows] = outcome.values
     fits = padded(len(forest.terms), inputs.rows, np.float32)
-    return Fitted(target, residual, fits, padded(len(forest.trees), inputs.rows, np.uint8))
+    layers, sizes, collapsed = outcome.clusters
+    white = padded((layout.POOL + 1) * collapsed, inputs.rows, np.float32)
+    whitening = layout.Whitening(layers, np.zeros_like(sizes), np.zeros_like(sizes), white)
+    members = padded(len(forest.trees), inputs.rows, np.uint8)
+    return Fitted(target, residual, fits, members, whitening)

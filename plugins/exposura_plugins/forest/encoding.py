@@ -16,6 +16,7 @@ MOST_BINS = 256
 MOST_KNOTS = 512
 
 
+@ex.savable
 @attrs.frozen(eq=False)
 class Ruler:
     """How one column is encoded. Beyond the values seen in fitting, a column stays at its end."""
@@ -38,6 +39,11 @@ class Ruler:
         cuts = (values[edges] + values[edges + 1]) / 2
         return cls(values[knots], scores[knots], cuts, levels=2 if len(values) == 2 else 0)
 
+    def measure(self, column: pd.Series) -> tuple[Doubles, np.ndarray]:
+        """Each value's score and bin."""
+        values = numbers(column)
+        return np.interp(values, self.knots, self.scores), np.searchsorted(self.cuts, values)
+
 
 def _spread(rising: Doubles, most: int) -> np.ndarray:
     """The positions of all values or, if they are too many, of some that are evenly spaced."""
@@ -51,6 +57,7 @@ def numbers(column: pd.Series) -> Doubles:
     return np.asarray(column.cat.codes if categorical else column, float)
 
 
+@ex.savable
 @attrs.frozen(eq=False)
 class Encoding:
     """The rulers of all columns that a list of terms uses."""
@@ -76,9 +83,7 @@ class Encoding:
             multipliers=padded(1 + len(multiplied), rows, np.float32),
         )
         for index, (name, ruler) in enumerate(self.rulers.items()):
-            values = numbers(table[name])
-            inputs.scores[index, :rows] = np.interp(values, ruler.knots, ruler.scores)
-            inputs.bins[index, :rows] = np.searchsorted(ruler.cuts, values)
+            inputs.scores[index, :rows], inputs.bins[index, :rows] = ruler.measure(table[name])
         inputs.multipliers[0, :rows] = 1
         for index, multiplier in enumerate(multiplied, 1):
             inputs.multipliers[index, :rows] = multiplier(table)

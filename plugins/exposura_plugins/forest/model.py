@@ -13,12 +13,15 @@ from .terms import Term
 if TYPE_CHECKING:
     from .surface import ForestSurface
 
+BYTES_PER_TREE, BYTES_PER_KEPT_TREE = 10_000.0, 100.0
+
 
 @attrs.frozen(kw_only=True)
 class ForestModel(ex.OutcomeModel):
     """A sum of terms, with Gaussian noise or, for a binary outcome, a probit link.
 
-    A subclass only lists its terms.
+    A subclass only lists its terms. In a survey the log weight is among the study's covariates,
+    and each cluster has a random intercept, which predictions average over.
 
     Args:
         chains: How many Markov chains to run. By default 4, or 2 for each of several imputations.
@@ -30,6 +33,9 @@ class ForestModel(ex.OutcomeModel):
         concentration: Of that prior, for each column. Less is sparser. 0 learns it, as the papers
             do, which can shut out a weak exposure and so report a confident null.
     """
+
+    designs = ex.DESIGNS
+    adjusts_for_weights = True
 
     chains: int | None = ex.settings.count(None)
     warmup: int | None = ex.settings.count(None, least=0)
@@ -51,6 +57,17 @@ class ForestModel(ex.OutcomeModel):
         for term in self.terms(study):
             used = [*term.columns, *([term.wave.column] if term.wave else [])]
             ex.require_known(used, study.predictors, "exposure or covariate")
+
+    def chain_count(self, context: ex.Context) -> int:
+        return self.chains or (4 if context.members == 1 else 2)
+
+    def memory(self, study: ex.Study, context: ex.Context) -> float:
+        """The chains' trees, the draws kept, and a running chain's byte for each row and tree."""
+        trees = sum(term.trees for term in self.terms(study))
+        chains = context.members * self.chain_count(context)
+        draws = chains * self.draws if self.draws else 2000
+        running = min(chains, context.workers) * len(study) * (trees + 600.0)
+        return trees * (chains * BYTES_PER_TREE + draws * BYTES_PER_KEPT_TREE) + running
 
     def fit(self, study: ex.Study, context: ex.Context) -> "ForestSurface":
         from .surface import ForestSurface

@@ -13,30 +13,30 @@ from .kernels import layout
 from .kernels.layout import Doubles, Floats
 from .kernels.prediction import Reader
 from .kernels.products import write_factors
-from .sampler import Sampler
+from .sampler import Form
 
 
 @attrs.frozen(eq=False)
 class ForestProducts(ex.Products):
     """Only for models whose terms have no `multiplier`."""
 
-    sampler: Sampler
+    form: Form
     reader: Reader
     exposures: Collection[str]
     mains: bool = True
 
     @property
     def linear(self) -> bool:
-        return not self.sampler.outcome.probit
+        return not self.form.probit
 
     def mean(self, total: Doubles) -> Doubles:
-        linear = self.sampler.centre + self.sampler.spread * total.astype(float)
+        linear = self.form.centre + self.form.spread * total.astype(float)
         return linear if self.linear else ndtr(linear, out=linear)
 
     @property
     def modifiers(self) -> Sequence[str | None] | None:
         owners: list[str | None] = [None, None]
-        for term in self.sampler.encoding.terms:
+        for term in self.form.encoding.terms:
             sides = {name in self.exposures for name in term.columns}
             if (
                 len(sides) > 1
@@ -57,8 +57,8 @@ class ForestProducts(ex.Products):
         return self._factors(rows, 1)
 
     def _factors(self, rows: pd.DataFrame, side: int) -> Callable[[int], Floats]:
-        inputs, owners = self.sampler.encoding.encode(rows), self.modifiers
-        others = [(name in self.exposures) == bool(side) for name in self.sampler.encoding.rulers]
+        inputs, owners = self.form.encoding.encode(rows), self.modifiers
+        others = [(name in self.exposures) == bool(side) for name in self.form.encoding.rulers]
         inputs.cuts[others] = layout.NONE
 
         def factors(draw: int) -> Floats:

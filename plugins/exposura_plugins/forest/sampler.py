@@ -7,10 +7,11 @@ from scipy.special import ndtri
 import exposura as ex
 
 from .chain import Chain, plant
+from .clustering import in_layers
 from .draws import join, select
 from .encoding import Encoding
 from .kernels.compiling import announcing
-from .kernels.layout import Inputs, Outcome, Stored
+from .kernels.layout import Inputs, Integers, Outcome, Stored
 from .model import ForestModel
 from .schedule import Schedule
 
@@ -18,18 +19,29 @@ ROUGH_ROWS = 1000
 LEAST_ROUGH_NOISE = 1e-3  # below this, float32 could not follow the residuals
 
 
+@ex.savable
+@attrs.frozen(eq=False)
+class Form:
+    """The forest is (outcome - `centre`) / `spread`, or the probit of the risk less `centre`."""
+
+    encoding: Encoding
+    centre: float
+    spread: float
+    probit: bool
+
+
 @attrs.frozen(eq=False)
 class Sampler:
     """The encoded data and the chains, which is all that it takes to sample on.
 
-    The forest models (outcome - `centre`) / `spread`, or the probit of the risk less `centre`.
+    Attributes:
+        order: Of the study's rows in `inputs` and `outcome`.
     """
 
-    encoding: Encoding
+    form: Form
+    order: slice | Integers
     inputs: Inputs
     outcome: Outcome
-    centre: float
-    spread: float
     schedule: Schedule
     chains: tuple[Chain, ...]
 
@@ -42,19 +54,21 @@ class Sampler:
         else:
             centre, spread = float(values.mean()), float(values.std()) or 1.0
             values = (values - centre) / spread
-        outcome = Outcome(values.astype(np.float32), study.binary, centre, _rough_noise(study))
-        count = model.chains or (4 if context.members == 1 else 2)
+        noise = _rough_noise(study)
+        order, clusters = in_layers(study, noise)
+        outcome = Outcome(values[order].astype(np.float32), study.binary, centre, noise, clusters)
+        count = model.chain_count(context)
         generators = [context.rng(f"chain {number}") for number in range(count)]
-        chains = tuple(Chain(plant(encoding, rng), rng) for rng in generators)
+        chains = tuple(Chain(plant(encoding, rng, len(clusters.sizes)), rng) for rng in generators)
         schedule = Schedule.first(model, terms, len(study), count * context.members)
-        return cls(
-            encoding, encoding.encode(study.table), outcome, centre, spread, schedule, chains
-        )
+        form, inputs = Form(encoding, centre, spread, study.binary), study.table.iloc[order]
+        return cls(form, order, encoding.encode(inputs), outcome, schedule, chains)
 
     def moved_to(self, study: ex.Study, context: ex.Context) -> "Sampler":
         """The same trees, with new random streams, facing the same rows with other predictors."""
         chains = (Chain(c.forest, context.rng(f"chain {k}")) for k, c in enumerate(self.chains))
-        return attrs.evolve(self, inputs=self.encoding.encode(study.table), chains=tuple(chains))
+        inputs = self.form.encoding.encode(study.table.iloc[self.order])
+        return attrs.evolve(self, inputs=inputs, chains=tuple(chains))
 
     def start(self, context: ex.Context) -> tuple["Sampler", Stored]:
         """Warm up and keep the first draws, chain after chain."""
@@ -76,16 +90,16 @@ class Sampler:
     def _run(
         self, warmup: int, draws: int, title: str, context: ex.Context
     ) -> tuple["Sampler", list[Stored]]:
-        thin = self.schedule.thin
+        thin, inputs, outcome = self.schedule.thin, self.inputs, self.outcome
 
         def run(chain: Chain, context: ex.Context) -> tuple[Chain, Stored]:
             if warmup:
-                chain, _ = chain.run(self.inputs, self.outcome, warmup, 0, context.advance)
-            return chain.run(self.inputs, self.outcome, draws * thin, thin, context.advance)
+                chain, _ = chain.run(inputs, outcome, warmup, 0, context.advance)
+            return chain.run(inputs, outcome, draws * thin, thin, context.advance)
 
         total = len(self.chains) * (warmup + draws * thin)
         with announcing(context.say), context.task(title, total) as counted:
-            chains, stores = zip(*counted.map(run, self.chains), strict=True)
+            chains, stores = zip(*counted.map(run, self.chains, remote=True), strict=True)
         return attrs.evolve(self, chains=chains), list(stores)
 
 

@@ -16,6 +16,7 @@ TREE_ROW_VISITS = 2e11  # the default cap on each of four chains: about ten minu
 FEWEST_SWEEPS, MOST_SWEEPS = 2_000, 100_000
 
 
+@ex.savable
 @attrs.frozen
 class Schedule:
     """`warmup` sweeps are discarded, and then every `thin`-th is kept until there are `draws`."""

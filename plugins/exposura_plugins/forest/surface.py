@@ -11,49 +11,60 @@ from scipy.special import ndtr
 
 import exposura as ex
 
+from .chain import describe_terms
 from .encoding import numbers
 from .kernels import layout
 from .kernels.layout import Doubles, Inputs, Stored
 from .kernels.prediction import Reader, Request, add_terms
 from .model import ForestModel
 from .products import ForestProducts
-from .sampler import Sampler
+from .sampler import Form, Sampler
+from .schedule import Schedule
 from .terms import Term
 
 BLOCK_ROWS = 1024  # a tree's leaves then fit the first-level cache
 
 
+@ex.savable
 @attrs.frozen(eq=False)
 class ForestSurface(ex.Surface):
-    """Posterior draws of a sum of terms."""
+    """Posterior draws of a sum of terms. The `sampler` has the rows, so it is not saved."""
 
-    sampler: Sampler
+    form: Form
     stored: Stored
+    schedule: Schedule
+    sampler: Sampler | None
 
     @classmethod
     def sample(cls, model: ForestModel, study: ex.Study, context: ex.Context, *more: Any) -> Self:
         """Fit a model; `more` fills the fields that a subclass adds."""
-        return cls(*Sampler.prepare(model, study, context).start(context), *more)
+        sampler, stored = Sampler.prepare(model, study, context).start(context)
+        return cls(sampler.form, stored, sampler.schedule, sampler, *more)
+
+    def for_saving(self) -> Self:
+        return attrs.evolve(self, sampler=None)
 
     @property
     def chains(self) -> int:
-        return len(self.sampler.chains)
+        return len(self.stored.noise) // self.schedule.draws
 
     @property
     def noise(self) -> Doubles:
-        """Draws of the residual SD, in the outcome's units; 1 under the probit link."""
-        return np.asarray(np.sqrt(self.stored.noise) * self.sampler.spread)
+        """Draws of the SD around the forest, in the outcome's units; 1 under the probit link."""
+        return np.asarray(np.sqrt(self.stored.noise) * self.form.spread)
 
     def describe(self) -> str:
-        return self.sampler.schedule.describe(self.chains)
+        return self.schedule.describe(self.chains)
 
     def extend(self, growth: float, context: ex.Context) -> Self | None:
-        if (schedule := self.sampler.schedule.longer(growth)) is None:
+        if self.sampler is None or (schedule := self.schedule.longer(growth)) is None:
             return None
         sampler, stored = self.sampler.resume(self.stored, schedule, context)
-        return attrs.evolve(self, sampler=sampler, stored=stored)
+        return attrs.evolve(self, sampler=sampler, stored=stored, schedule=schedule)
 
-    def follow(self, study: ex.Study, context: ex.Context) -> Self:
+    def follow(self, study: ex.Study, context: ex.Context) -> Self | None:
+        if self.sampler is None:
+            return None
         sampler, stored = self.sampler.moved_to(study, context).start(context)
         return attrs.evolve(self, sampler=sampler, stored=stored)
 
@@ -63,29 +74,29 @@ class ForestSurface(ex.Surface):
 
     def predict(self, rows: pd.DataFrame) -> Doubles:
         values = self.linear_predictor(rows)
-        return ndtr(values, out=values) if self.sampler.outcome.probit else values
+        return ndtr(values, out=values) if self.form.probit else values
 
     def linear_predictor(self, rows: pd.DataFrame) -> Doubles:
         """Draws x rows of the mean before any link."""
         values = self._sum_of_trees(self.widen(rows))
-        values += self.sampler.centre
+        values += self.form.centre
         return values
 
     def difference(self, rows: pd.DataFrame, reference: pd.DataFrame) -> Doubles:
         """Without a link, the trees that see no difference between the two tables cancel."""
-        if self.sampler.outcome.probit:
+        if self.form.probit:
             return self.predict(rows) - self.predict(reference)
         rows, reference = self.widen(rows), self.widen(reference)
         changed = {name for name in rows.columns if not rows[name].equals(reference[name])}
-        moved = [_differs(term, rows, reference, changed) for term in self.sampler.encoding.terms]
+        moved = [_differs(term, rows, reference, changed) for term in self.form.encoding.terms]
         values = self._sum_of_trees(rows, changed, moved)
         values -= self._sum_of_trees(reference, changed, moved)
         return values
 
     def products(self, exposures: Collection[str]) -> ex.Products | None:
-        if any(term.multiplier for term in self.sampler.encoding.terms):
+        if any(term.multiplier for term in self.form.encoding.terms):
             return None
-        return ForestProducts(self.sampler, self._reader(), exposures)
+        return ForestProducts(self.form, self._reader(), exposures)
 
     def _sum_of_trees(
         self, rows: pd.DataFrame, using: Collection[str] = (), whole: list[bool] | None = None
@@ -98,15 +109,13 @@ class ForestSurface(ex.Surface):
             out = layout.padded(len(values), inputs.rows, np.float32)
             narrow = wide._replace(weights=wide.weights[:, :1].copy(), sides=wide.sides[:1])
             add_terms(reader, request, inputs, (wide, narrow), out)
-            np.multiply(
-                out[:, : inputs.rows], np.float64(self.sampler.spread), out=values[:, block]
-            )
+            np.multiply(out[:, : inputs.rows], np.float64(self.form.spread), out=values[:, block])
         return values
 
     def _request(
         self, rows: pd.DataFrame, using: Collection[str], whole: list[bool] | None
     ) -> Request:
-        terms, names = self.sampler.encoding.terms, self.sampler.encoding.rulers
+        terms, names = self.form.encoding.terms, self.form.encoding.rulers
         level = {name for name in names if len(rows) and np.ptp(numbers(rows[name])) == 0}
         return Request(
             whole=np.array(whole or [True] * len(terms)),
@@ -115,8 +124,12 @@ class ForestSurface(ex.Surface):
         )
 
     def _reader(self) -> Reader:
-        terms, tree = self.sampler.chains[0].forest.terms, np.zeros(layout.HEAP, layout.NODE)
-        return Reader(terms, self.stored, self._starts, tree, np.zeros(1, layout.SHAPE))
+        tree, shape = np.zeros(layout.HEAP, layout.NODE), np.zeros(1, layout.SHAPE)
+        return Reader(self._terms, self.stored, self._starts, tree, shape)
+
+    @cached_property
+    def _terms(self) -> layout.Records:
+        return describe_terms(self.form.encoding)
 
     @cached_property
     def _starts(self) -> layout.Integers:
@@ -126,7 +139,7 @@ class ForestSurface(ex.Surface):
     def _blocks(self, rows: pd.DataFrame) -> Iterator[tuple[slice, Inputs]]:
         for start in range(0, len(rows), BLOCK_ROWS):
             block = slice(start, start + BLOCK_ROWS)
-            yield block, self.sampler.encoding.encode(rows.iloc[block])
+            yield block, self.form.encoding.encode(rows.iloc[block])
 
 
 def _differs(term: Term, rows: pd.DataFrame, other: pd.DataFrame, changed: Collection[str]) -> bool:

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 import exposura as ex
 
 
+@ex.savable
 @attrs.frozen
 class Wave:
     """Gives each tree of a term its own random function of one column as a multiplier.
@@ -25,6 +26,7 @@ class Wave:
     length: float = attrs.field(default=1.0, validator=gt(0))
 
 
+@ex.savable
 @attrs.frozen
 class Term:
     """One part of a tree model: multiplier(row) x forest(columns).

@@ -8,12 +8,14 @@ from typing import Any
 import attrs
 import numpy as np
 
+import exposura as ex
 from exposura import Array
 
 FULL_KNOTS = {1: 10, 2: 5, 3: 4}  # by the number of scores; more get additive and pairwise terms
 ADDITIVE_KNOTS, PAIRWISE_KNOTS = 6, 3
 
 
+@ex.savable
 @attrs.frozen(eq=False)
 class Margin:
     """A spline in one column, given by its values at the knots. Beyond them it is level."""
@@ -21,22 +23,21 @@ class Margin:
     column: int
     low: float
     span: float
-    curves: Any
+    knots: Array
 
     @classmethod
     def of(cls, points: Array, column: int, count: int) -> "Margin":
-        from scipy.interpolate import CubicSpline
-
         values = np.unique(points[:, column].round(6))
         values = values if len(values) > 1 else np.array([values[0], values[0] + 1])
         knots = np.quantile(values, np.linspace(0, 1, min(count, len(values))))
         low, span = knots[0], np.ptp(knots)
-        return cls(
-            column,
-            low,
-            span,
-            CubicSpline((knots - low) / span, np.eye(len(knots)), bc_type="natural"),
-        )
+        return cls(column, low, span, (knots - low) / span)
+
+    @functools.cached_property
+    def curves(self) -> Any:
+        from scipy.interpolate import CubicSpline
+
+        return CubicSpline(self.knots, np.eye(len(self.knots)), bc_type="natural")
 
     def matrix(self, points: Array) -> Array:
         return self.curves(((points[:, self.column] - self.low) / self.span).clip(0, 1))
@@ -50,6 +51,7 @@ class Margin:
         return parts.T @ parts
 
 
+@ex.savable
 @attrs.frozen(eq=False)
 class Basis:
     terms: Sequence[Sequence[Margin]]

@@ -10,11 +10,12 @@ from exposura import Array
 from exposura_plugins.arms import Propensity, trim_field
 
 from .smoothing import means_and_slopes, smooth
-from .spline import Spline, shift_covariance
+from .spline import Spline, shift_covariance, weights_of
 
 DRAWS, FEWEST_DRAWS = 1000, 200
 
 
+@ex.savable
 @attrs.frozen(eq=False)
 class SplineSurface(ex.Surface):
     """Right only on average, so `shifts`, draws x arms, carry the uncertainty of the averages."""
@@ -56,6 +57,7 @@ class GPSSpline(ex.OutcomeModel):
     exposure_kinds = ("binary", "categorical", "ordered")
     conditional = False
     needs = ("propensity",)
+    designs = ex.DESIGNS
 
     propensity: ex.NuisanceLearner | None = ex.component_field("learner")
     trim: float = trim_field()
@@ -73,11 +75,14 @@ class GPSSpline(ex.OutcomeModel):
         spline, (outcomes, centre, spread) = Spline.of(propensity, self.trim), _scaled(propensity)
         matrix = spline.matrix(spline.points(propensity.chances), propensity.arms)
         offset = centre if study.binary else 0.0
-        fitted = smooth(matrix, outcomes, offset, spline.penalties(), study.binary)
+        fitted = smooth(
+            matrix, outcomes, offset, spline.penalties(), study.binary, weights_of(study)
+        )
         averages, covariance = shift_covariance(propensity, spline, fitted, outcomes, offset)
         count, rng = self.draws or max(DRAWS // context.members, FEWEST_DRAWS), context.rng("draws")
         shifts, coefficients = np.zeros((1 + count, len(covariance))), fitted.coefficients[None]
-        shifts[1:] = ex.normal_draws(covariance, count, rng).T
+        degrees = study.degrees if study.surveyed else None
+        shifts[1:] = ex.normal_draws(covariance, count, rng, degrees).T
         if spline.varying:  # the curves' errors matter for an ATT; the shifts stand for their means
             noise = np.std(outcomes - matrix @ fitted.coefficients)
             errors = noise * rng.normal(size=(1 + count, matrix.shape[1]))

@@ -27,7 +27,12 @@ def means_and_slopes(linear: Array, binary: bool) -> tuple[Array, Array]:
 
 
 def smooth(
-    matrix: Array, outcomes: Array, offset: float, penalties: Sequence[Array], binary: bool
+    matrix: Array,
+    outcomes: Array,
+    offset: float,
+    penalties: Sequence[Array],
+    binary: bool,
+    weights: Array | float = 1.0,
 ) -> Smoothed:
     """Newton steps for the coefficients alternate with Fellner-Schall steps for the smoothing.
 
@@ -37,8 +42,9 @@ def smooth(
     smoothing, stack = np.full(len(penalties), 10.0), np.array(penalties)
     for _ in range(ROUNDS):
         means, slopes = means_and_slopes(offset + matrix @ coefficients, binary)
-        curvature, score = (matrix.T * slopes) @ matrix, (outcomes - means) @ matrix
-        noise = 1 if binary else np.mean((outcomes - means) ** 2) + 1e-12
+        curvature = (matrix.T * (weights * slopes)) @ matrix
+        score = weights * (outcomes - means) @ matrix
+        noise = 1 if binary else np.mean(weights * (outcomes - means) ** 2) + 1e-12
         for _ in range(5):  # these cost nothing per row
             penalty = np.tensordot(smoothing, stack, 1) + noise * ridge
             inverse = np.linalg.inv(curvature + penalty)

@@ -4,6 +4,7 @@ import attrs
 import numpy as np
 from scipy.special import logit
 
+import exposura as ex
 from exposura import Array
 from exposura_plugins.arms import Propensity, trimmed
 
@@ -14,6 +15,7 @@ LEAST_CHANCE = 1e-6
 NUDGE = 1e-4
 
 
+@ex.savable
 @attrs.frozen(eq=False)
 class Spline:
     """The columns of the regression: the arms, and a spline of all scores but the largest arm's.
@@ -54,6 +56,11 @@ class Spline:
         ]
 
 
+def weights_of(study: ex.Study) -> Array:
+    """A survey's. The core takes a case-control sample's surface to its population."""
+    return study.weights if study.weighted else np.ones(len(study))
+
+
 def _logits(chances: Array) -> Array:
     return logit(chances.clip(LEAST_CHANCE, 1 - LEAST_CHANCE))
 
@@ -65,6 +72,7 @@ def shift_covariance(
     that move their means as the coefficients and the scores do.
     """
     binary, (coefficients, penalty, inverse) = propensity.study.binary, fitted
+    study, weights = propensity.study, weights_of(propensity.study)
     points, count = spline.points(propensity.chances), propensity.chances.shape[1]
     matrix = spline.matrix(points, propensity.arms)
     means, slopes = means_and_slopes(offset + matrix @ coefficients, binary)
@@ -72,13 +80,15 @@ def shift_covariance(
     moves = np.empty((count - 1, count, len(points)))  # of each mean, with each row's scores
     for arm in range(count):
         everyone = spline.matrix(points, np.full(len(points), arm))
-        pull = means_and_slopes(offset + everyone @ coefficients, binary)[1]
+        pull = weights * means_and_slopes(offset + everyone @ coefficients, binary)[1]
         averages.append(pull @ everyone / pull.sum())
         for k, nudge in enumerate(nudges):
             change = spline.matrix(points + nudge, np.full(len(points), arm)) - everyone
             moves[k, arm] = pull / pull.sum() * (change @ coefficients) / NUDGE
     toward = inverse @ np.transpose(averages)
-    reach = matrix @ toward  # rows x arms: how far a row's residual moves each shift
+    reach = weights[:, None] * (
+        matrix @ toward
+    )  # rows x arms: how far a row's residual moves each shift
     gradient = np.zeros((len(points), count, count))
     for k, score in enumerate(spline.scores):
         nudged = spline.matrix(points + nudges[k], propensity.arms)
@@ -86,12 +96,16 @@ def shift_covariance(
         direct = np.transpose(moves[k]) - reach * (slopes * (change @ coefficients))[:, None]
         free = points[:, k] == logit(chances.clip(1e-12, 1 - 1e-12))
         per_chance = free / (chances * (1 - chances)).clip(LEAST_CHANCE)
-        gradient[:, score] = (direct + change @ toward * residuals[:, None]) * per_chance[:, None]
+        indirect = change @ toward * (weights * residuals)[:, None]
+        gradient[:, score] = (direct + indirect) * per_chance[:, None]
     scores, own = propensity.influence(gradient), reach * residuals[:, None]
     # An arm with few events is better judged by the variance that the model expects.
-    left = 1 - np.einsum("ij,ij->i", matrix @ inverse, matrix)
+    left = 1 - weights * np.einsum("ij,ij->i", matrix @ inverse, matrix)
     squares = np.where(left > 0.05, (residuals / left.clip(0.05)) ** 2, np.mean(residuals**2))
     noise = slopes if binary else squares
     smoothing = (1 if binary else noise.mean()) * toward.T @ penalty @ toward
+    if study.surveyed:
+        corrected = own / left.clip(0.05)[:, None]
+        return np.array(averages), study.covariance(corrected + scores) + smoothing
     known = (reach.T * noise) @ reach + smoothing
     return np.array(averages), known + scores.T @ scores + scores.T @ own + own.T @ scores

@@ -28,20 +28,33 @@ def find_donors(
         return None
     count = min(DONORS, max(len(study) // 40, 1))
     if method == "kernel":
-        return _nearest(study.scores(others), count, rng)
+        return _nearest(study.scores(others), count, study.clusters, rng)
     features, targets = study.features(others), study.scores(group)
-    folds, donors = rng.permutation(len(study)) % FOLDS, np.empty((len(study), count), np.intp)
+    folds = ex.make_folds(FOLDS, rng, np.zeros(len(study)), clusters=study.clusters)
+    donors, clusters = np.empty((len(study), count), np.intp), study.clusters
     for fold in range(FOLDS):  # a prediction that had seen a row's own value would match on it
         inside = np.flatnonzero(folds == fold)
         roots = np.sqrt(study.weights * (folds != fold))[:, None]
         coefficients = np.linalg.lstsq(features * roots, targets * roots)[0]
-        donors[inside] = inside[_nearest(features[inside] @ coefficients, count, rng)]
+        own = None if clusters is None else clusters[inside]
+        donors[inside] = inside[_nearest(features[inside] @ coefficients, count, own, rng)]
     return donors
 
 
 def _nearest(
-    positions: NDArray[np.float64], count: int, rng: np.random.Generator
+    positions: NDArray[np.float64],
+    count: int,
+    clusters: NDArray[np.intp] | None,
+    rng: np.random.Generator,
 ) -> NDArray[np.intp]:
-    """Each row's nearest other rows. Ties are broken at random, or all would share a few donors."""
+    """Each row's nearest other rows, from other clusters as far as those are near.
+
+    Ties are broken at random, or all would share a few donors.
+    """
     positions = positions + 1e-7 * rng.standard_normal(positions.shape)
-    return np.asarray(KDTree(positions).query(positions, list(range(2, count + 2)))[1], np.intp)
+    ranks = 2 + np.arange(count if clusters is None else 2 * count) % max(len(positions) - 1, 1)
+    nearest = np.asarray(KDTree(positions).query(positions, ranks.tolist())[1], np.intp)
+    if clusters is None:
+        return nearest
+    order = np.argsort(clusters[nearest] == clusters[:, None], axis=1, kind="stable")
+    return np.take_along_axis(nearest, order[:, :count], axis=1)

@@ -14,6 +14,7 @@ import exposura as ex
 from exposura import Array
 
 from .encoding import Encoder
+from .portable import portable
 
 
 @functools.cache
@@ -38,6 +39,7 @@ def values_of(target: pd.Series) -> NDArray[Any]:
     return np.asarray(target.cat.codes if classes_of(target) else target)
 
 
+@ex.savable
 @attrs.frozen(eq=False)
 class Constant(ex.Predictor):
     value: Array
@@ -58,6 +60,9 @@ class Fitted(ex.Predictor):
     estimator: Any
     encoder: Encoder
     classes: int
+
+    def for_saving(self) -> ex.Predictor:
+        return portable(self.estimator, self.encoder, self.classes, getattr(self, "rounds", None))
 
     def inputs(self, features: pd.DataFrame) -> Any:
         return self.encoder.matrix(features)
@@ -118,6 +123,9 @@ def _last_step(estimator: Any) -> tuple[str, Any]:
 
 @attrs.frozen(eq=False)
 class _Foreign(Fitted):
+    def for_saving(self) -> Any:
+        return self.estimator  # which is refused by name
+
     def inputs(self, features: pd.DataFrame) -> pd.DataFrame:
         from sklearn.compose import ColumnTransformer
 
@@ -131,6 +139,16 @@ class _Foreign(Fitted):
             return self.estimator.predict_proba(inputs)
         share = self.estimator.predict(inputs).clip(0, 1)
         return np.column_stack([1 - share, share])
+
+
+@ex.savable
+@attrs.frozen
+class _Named:
+    estimator: str
+    settings: Mapping[str, Any]
+
+    def loaded(self, study: ex.Study) -> "ScikitLearn":
+        return ScikitLearn(self.estimator, self.settings)
 
 
 @attrs.frozen
@@ -151,6 +169,13 @@ class ScikitLearn(Learner):
 
     def __attrs_post_init__(self) -> None:
         ex.require_known(self.settings, self.estimator.get_params(), "parameter in `settings`:")
+
+    def for_saving(self) -> Any:
+        """One of scikit-learn's own estimators is saved as its name and parameters."""
+        if not type(self.estimator).__module__.startswith("sklearn."):
+            return self
+        changed = {**self.estimator.get_params(deep=False), **self.settings}
+        return _Named(type(self.estimator).__name__, changed)
 
     def check_target(self, classes: int, weighted: bool) -> None:
         from sklearn.base import is_classifier

@@ -4,11 +4,19 @@ import attrs
 import numpy as np
 import pandas as pd
 
+import exposura as ex
 from exposura import Array
 
 KNOTS = (0.2, 0.5, 0.8)
+FURTHEST = 2.5  # SDs, in a product
+MOST_PRODUCTS = 20
 
 
+def _bounded(values: Array) -> Array:
+    return np.clip(values, -FURTHEST, FURTHEST)
+
+
+@ex.savable
 @attrs.frozen(eq=False)
 class Encoder:
     """Indicators of levels, and numbers: standardised if `scaled`, and `curved` by hinges.
@@ -16,11 +24,13 @@ class Encoder:
     Attributes:
         numbers: Each numeric column's centre, spread and knots.
         drop: How many of a column's first levels get no indicator.
+        products: Pairs of its columns whose product is a further column.
     """
 
     names: tuple[str, ...]
     numbers: dict[str, tuple[float, float, Array]]
     drop: int
+    products: tuple[tuple[str, str], ...] = ()
 
     @classmethod
     def of(
@@ -48,7 +58,25 @@ class Encoder:
             (centre, spread, knots), values = self.numbers[name], features[name].to_numpy(float)
             columns[name] = (values - centre) / spread
             columns |= {f"{name}>{at}": (values - at).clip(0) / spread for at in knots}
+        for pair in self.products:
+            columns[" × ".join(pair)] = np.prod([_bounded(columns[name]) for name in pair], axis=0)
         return columns
+
+    def with_products(self, features: pd.DataFrame, residuals: Array) -> "Encoder":
+        """With the products that explain more of rows x targets than any would by chance."""
+        plain = {name: (*scaling, knots[:0]) for name, (*scaling, knots) in self.numbers.items()}
+        columns = attrs.evolve(self, numbers=plain).columns(features)  # type: ignore[arg-type]
+        values, names = _bounded(np.array(list(columns.values()))), list(columns)
+        values -= values.mean(axis=1, keepdims=True)
+        squares, (first, second) = values**2, np.triu_indices(len(names), k=1)
+        each = [
+            ((values * own) @ values.T) ** 2 / ((squares * own**2) @ squares.T + 1e-300)
+            for own in residuals.T
+        ]
+        tests = np.max(each, axis=0)[first, second]
+        best = np.argsort(-tests)[:MOST_PRODUCTS]
+        best = best[tests[best] > 2 * np.log(len(tests) + 1) + 2]
+        return attrs.evolve(self, products=tuple((names[first[k]], names[second[k]]) for k in best))
 
     def matrix(self, features: pd.DataFrame) -> Array:
         return np.array(list(self.columns(features).values()), float).reshape(-1, len(features)).T

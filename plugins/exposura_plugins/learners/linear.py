@@ -44,6 +44,7 @@ class Regression(Learner):
 
     Args:
         splines: Let each numeric column's slope change at its 20th, 50th and 80th percentiles.
+        products: Add those products of two columns that a score test finds beyond chance.
         penalty: A ridge penalty: the prior precision of each standardised coefficient.
     """
 
@@ -51,6 +52,7 @@ class Regression(Learner):
     overfits = False
 
     splines: bool = ex.settings.flag(False)
+    products: bool = ex.settings.flag(False)
     penalty: float = ex.settings.number(0.0, or_equal=True)
 
     def learn(
@@ -64,8 +66,16 @@ class Regression(Learner):
         tolerance = 1e-4 if self.penalty else 1e-7
         if classes_of(target):
             estimator = LogisticRegression(C=1 / penalty, solver="newton-cholesky", tol=tolerance)
-        estimator.fit(encoder.matrix(features), values_of(target), weights)
-        return Linear(estimator, encoder, classes_of(target), penalty)
+        values, classes = values_of(target), classes_of(target)
+        fitted = Linear(
+            estimator.fit(encoder.matrix(features), values, weights), encoder, classes, penalty
+        )
+        if self.products:
+            residuals = (np.eye(classes)[values] if classes else values) - fitted.predict(features)
+            weighted = residuals.reshape(len(values), -1).T * (1 if weights is None else weights)
+            if (encoder := encoder.with_products(features, weighted.T)).products:
+                estimator.fit(encoder.matrix(features), values, weights)
+        return attrs.evolve(fitted, encoder=encoder)
 
 
 @attrs.frozen(kw_only=True)

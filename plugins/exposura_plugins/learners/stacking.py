@@ -14,7 +14,7 @@ from .base import Constant, Learner, classes_of, values_of
 
 LIBRARY = (
     {"use": "glm", "penalty": 0.1},
-    {"use": "glm", "splines": True, "penalty": 3.0},
+    {"use": "glm", "splines": True, "products": True, "penalty": 3.0},
     "boosting",
 )
 ROUNDS = 100
@@ -31,6 +31,7 @@ class Mean(Learner):
         return Constant.of(target, weights)
 
 
+@ex.savable
 @attrs.frozen(eq=False)
 class Blend(ex.Predictor):
     shares: Array
@@ -79,7 +80,7 @@ class SuperLearner(Learner):
     """The blend of several learners, and the plain mean, that predicts held-out rows best.
 
     Args:
-        learners: By default, regression on main effects, on additive splines, and boosting.
+        learners: By default, regression on main effects, on splines and products, and boosting.
         folds: Of the cross-validation. When it is itself cross-fitted it uses those folds.
     """
 

@@ -83,7 +83,8 @@ class Boosting(Learner):
         self, features: pd.DataFrame, target: pd.Series, weights: Array | None, context: ex.Context
     ) -> ex.Predictor:
         classes, encoder, values = classes_of(target), Encoder.of(features), values_of(target)
-        held = ex.make_folds(HELD_OUT, context.rng(), values * bool(classes)) == 0
+        labels, clusters = values * bool(classes), ex.clusters_of(features)
+        held = ex.make_folds(HELD_OUT, context.rng(), labels, clusters=clusters) == 0
         held &= np.isin(values, values[~held]) | (not classes)
         matrix, weights = (
             encoder.matrix(features),

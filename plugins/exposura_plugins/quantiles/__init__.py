@@ -1,6 +1,7 @@
 """Cutting each exposure at its own quantiles."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import attrs
 import numpy as np
@@ -10,6 +11,7 @@ import exposura as ex
 
 __all__ = ["Quantiles", "cut"]
 
+MOST_LEVELS = 256
 WORDS = {2: ["low", "high"], 3: ["low", "medium", "high"]}
 
 
@@ -19,26 +21,32 @@ def cut(values: ex.Array, limits: Sequence[float]) -> "pd.Categorical[str]":
     return pd.Categorical.from_codes(np.searchsorted(limits, values), pd.Index(words), True)
 
 
+@ex.savable
 @attrs.frozen(eq=False)
 class Limits(ex.FittedMapping):
     """An exposure without limits stays as it is."""
 
     limits: Mapping[str, Sequence[float]]
+    scores: bool = False
 
     def transform(self, rows: pd.DataFrame) -> pd.DataFrame:
         columns = {
-            name: cut(rows[name].to_numpy(), limits) if limits else rows[name].array
+            name: self._cut(rows[name].to_numpy(), limits) if limits else rows[name].array
             for name, limits in self.limits.items()
         }
         return pd.DataFrame(columns, rows.index)
 
+    def _cut(self, values: ex.Array, limits: Sequence[float]) -> Any:
+        return np.searchsorted(limits, values).astype(float) if self.scores else cut(values, limits)
+
     def describe(self) -> str:
         tied = [name for name, limits in self.limits.items() if len(set(limits)) < len(limits)]
-        return f"Tied values leave {ex.listing(tied)} with fewer levels." * bool(tied)
+        words = "Exposures are the numbers of their quantiles, from 0. " * self.scores
+        return words + f"Tied values leave {ex.listing(tied)} with fewer levels." * bool(tied)
 
     def findings(self, level: float) -> ex.Findings:
         rows = [
-            (name, cut(np.array([limit]), limits)[0], limit)
+            (name, self._cut(np.array([limit]), limits)[0], limit)
             for name, limits in self.limits.items()
             for limit in dict.fromkeys(limits)
         ]
@@ -53,14 +61,20 @@ class Quantiles(ex.ExposureMapping):
 
     Args:
         levels: How many.
+        scores: Give the levels' numbers 0, 1, ... as a measurement, as quantile g-computation does.
     """
 
     name = "quantiles"
 
     levels: int = ex.settings.count(4, least=2)
+    scores: bool = ex.settings.flag(False)
+
+    def check(self, study: ex.Study) -> None:
+        if self.levels > MOST_LEVELS:
+            raise ex.InputError(f"`levels` can be at most {MOST_LEVELS}, not {self.levels:,}.")
 
     def fit(self, study: ex.Study, context: ex.Context) -> Limits:
-        return Limits({name: self._limits(study, name) for name in study.exposures})
+        return Limits({name: self._limits(study, name) for name in study.exposures}, self.scores)
 
     def _limits(self, study: ex.Study, name: str) -> list[float]:
         """Values that are tied at the maximum keep the top level."""

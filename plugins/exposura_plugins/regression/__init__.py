@@ -2,10 +2,11 @@
 
 import exposura as ex
 
+from .design import Basis, Design
 from .glm import GLM
 from .horseshoe import Horseshoe
 
-__all__ = ["GLM", "Horseshoe"]
+__all__ = ["Basis", "Design", "GLM", "Horseshoe"]
 
 
 @ex.hookimpl

@@ -11,6 +11,7 @@ import exposura as ex
 from exposura import Array
 
 
+@ex.savable
 @attrs.frozen
 class Basis:
     """One column as powers of its standardised value, or as indicators of its later levels."""
@@ -37,6 +38,7 @@ class Basis:
         return np.vander(standard, self.degree + 1, increasing=True)[:, 1:]
 
 
+@ex.savable
 @attrs.frozen
 class Design:
     """An intercept, main effects, and products of pairs of them."""
@@ -53,6 +55,16 @@ class Design:
         products = list(itertools.product(study.exposures, modifiers))
         products += itertools.combinations(study.exposures, 2) if interactions else []
         return cls(tuple(bases), tuple(products))
+
+    def width(self, study: ex.Study) -> int:
+        widths = {basis.name: basis.expand(study.table.iloc[:1]).shape[1] for basis in self.bases}
+        return 1 + sum(widths.values()) + sum(widths[a] * widths[b] for a, b in self.products)
+
+    def memory(self, study: ex.Study, draws: int, context: ex.Context) -> float:
+        """Of the fits to all members, in bytes."""
+        width, at_once = self.width(study), min(context.members, context.workers)
+        working = 8.0 * width * (4 * len(study) + 12 * width)
+        return at_once * working + context.members * draws * (32.0 * width + 2000)
 
     def matrix(self, rows: pd.DataFrame) -> Array:
         parts = {basis.name: basis.expand(rows) for basis in self.bases}

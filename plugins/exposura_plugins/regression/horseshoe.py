@@ -20,6 +20,7 @@ FLAT = 1e-4  # the intercept's prior precision
 LEAST_PRECISION = 0.01  # of a probit coefficient, which keeps a separated fit finite
 
 
+@ex.savable
 @attrs.frozen(eq=False)
 class HorseshoeSurface(ex.Surface):
     model: "Horseshoe"
@@ -63,16 +64,22 @@ class Horseshoe(ex.OutcomeModel):
     draws: int | None = ex.settings.count(None, least=2)
 
     def effect_modifiers(self, study: ex.Study) -> Collection[str]:
-        return study.covariates if self.modifiers is None else self.modifiers
+        return study.modifiers(self.modifiers)
 
     def check(self, study: ex.Study) -> None:
         ex.require_known(self.modifiers or (), study.covariates, "covariate among `modifiers`:")
+
+    def _design(self, study: ex.Study) -> Design:
+        return Design.of(study, 1, list(self.effect_modifiers(study)), self.interactions)
+
+    def memory(self, study: ex.Study, context: ex.Context) -> float:
+        return self._design(study).memory(study, CHAINS * (self.draws or DRAWS), context)
 
     def fit(self, study: ex.Study, context: ex.Context) -> HorseshoeSurface:
         return self.sample(study, 1, context)
 
     def sample(self, study: ex.Study, thin: int, context: ex.Context) -> HorseshoeSurface:
-        design = Design.of(study, 1, list(self.effect_modifiers(study)), self.interactions)
+        design = self._design(study)
         outcomes, draws = study.outcomes, self.draws or max(DRAWS // context.members, FEWEST_DRAWS)
         centre, spread = (0, 1) if study.binary else (outcomes.mean(), outcomes.std())
         chains = gibbs(

@@ -28,24 +28,25 @@ class Posterior:
     matrix: Array
     outcome: Array
     precision: Array
+    weights: Array
 
     def density(self, coefficients: Array) -> Array:
         linear = coefficients @ self.matrix.T
         softplus = np.maximum(linear, 0) + np.log1p(np.exp(-np.abs(linear)))
-        return linear @ self.outcome - softplus.sum(axis=-1) - coefficients**2 @ self.precision / 2
+        fit = linear @ (self.weights * self.outcome) - softplus @ self.weights
+        return fit - coefficients**2 @ self.precision / 2
 
     def gradient(self, coefficients: Array) -> Array:
         risks = 0.5 + 0.5 * np.tanh(coefficients @ self.matrix.T / 2)  # quicker than expit
-        return (self.outcome - risks) @ self.matrix - self.precision * coefficients
+        return (self.outcome - risks) * self.weights @ self.matrix - self.precision * coefficients
 
     def mode(self) -> tuple[Array, Array]:
         """By damped Newton steps; and the curvature there."""
         best = np.zeros(len(self.precision))
         for _ in range(100):
             risks, before = expit(self.matrix @ best), self.density(best)
-            curvature = (self.matrix.T * (risks * (1 - risks))) @ self.matrix + np.diag(
-                self.precision
-            )
+            slopes = self.weights * risks * (1 - risks)
+            curvature = (self.matrix.T * slopes) @ self.matrix + np.diag(self.precision)
             step = np.linalg.solve(curvature, self.gradient(best))
             if step @ curvature @ step < 1e-9:
                 break
@@ -55,12 +56,23 @@ class Posterior:
         return best, curvature
 
 
-def sample_logistic(matrix: Array, outcome: Array, draws: int, context: ex.Context) -> Array:
-    """The mode, and then draws. The matrix's first column is the intercept."""
+def sample_logistic(matrix: Array, study: ex.Study, draws: int, context: ex.Context) -> Array:
+    """The mode, and then draws. The matrix's first column is the intercept.
+
+    A survey has no likelihood to sample. Its draws follow the design's covariance of the mode.
+    """
     spreads = np.r_[INTERCEPT_SD, np.full(matrix.shape[1] - 1, PRIOR_SD)]
-    posterior, rounds = Posterior(matrix, outcome, spreads**-2), WARMUP + -(-draws // CHAINS)
+    weights = study.weights if study.weighted else np.ones(len(study))
+    posterior = Posterior(matrix, study.outcomes, spreads**-2, weights)
     best, curvature = posterior.mode()
-    kept = []
+    if study.surveyed:
+        scores = matrix * (weights * (study.outcomes - expit(matrix @ best)))[:, None]
+        root = np.linalg.cholesky(study.covariance(scores) + np.diag(posterior.precision))
+        rng = context.rng()
+        errors = np.linalg.solve(curvature, root @ rng.standard_normal((len(best), draws)))
+        errors *= np.sqrt(study.degrees / rng.chisquare(study.degrees, draws))
+        return np.vstack([best, best + errors.T])
+    kept, rounds = [], WARMUP + -(-draws // CHAINS)
     with context.task("Sampling", rounds) as counted:
         for current in itertools.islice(
             _hamiltonian(posterior, best, curvature, context.rng()), rounds

@@ -40,7 +40,7 @@ class SepBART(ForestModel):
     length_scale: float = ex.settings.number(1.0)
 
     def effect_modifiers(self, study: ex.Study) -> Collection[str]:
-        return study.covariates if self.modifiers is None else self.modifiers
+        return study.modifiers(self.modifiers)
 
     def check(self, study: ex.Study) -> None:
         ex.require_known(self.modifiers or (), study.covariates, "covariate among `modifiers`:")

@@ -24,6 +24,7 @@ class Parts:
     h: dict[str, Array]
 
 
+@ex.savable
 @attrs.frozen(eq=False)
 class SepBARTSurface(ForestSurface):
     """Parts are anchored at each column's mean or, if it has levels, at the most common one."""

@@ -33,7 +33,7 @@ class Nuisances:
         regression: ex.NuisanceLearner,
         context: ex.Context,
     ) -> "Nuisances":
-        features = study.table[list(study.covariates)]
+        features = study.by_cluster[list(study.covariates)]
         weights = study.weights if np.ptp(study.weights) else None
         target = pd.Series(pd.Categorical(inside, [False, True]), features.index)
         both, outcome = features.assign(**{INSIDE: inside * 1.0}), ex.outcome_target(study)
@@ -119,6 +119,8 @@ def shared_noise(study: ex.Study, regions: list[ex.Region]) -> float:
     shares = np.array([region.contains(study.table) * weights for region in regions])
     shares /= shares.sum(axis=1, keepdims=True).clip(1e-300)
     influence = shares * (residuals - (shares @ residuals)[:, None])
+    if (clusters := study.clusters) is not None:
+        influence = np.array([np.bincount(clusters, own) for own in influence])
     return max(JACKKNIFE_SHARE * (len(regions) - 1), 1) * influence.var(axis=0, ddof=1).sum()
 
 

@@ -56,6 +56,7 @@ class RegionalEffect(ex.Estimand):
     name = "regional_effect"
     needs = ("propensity", "regression", "search")
     exposure_kinds = ("continuous", "binary", "ordered")
+    designs = ex.DESIGNS
 
     region: ex.Region | None = attrs.field(default=None, converter=_as_region)
     objective: str = ex.settings.choice("min", "max")
@@ -74,6 +75,8 @@ class RegionalEffect(ex.Estimand):
         study = fit.study
         if len(study) < LEAST_INSIDE * self.folds:
             raise ex.InputError(f"{len(study)} rows are too few for {self.folds} `folds`.")
+        if study.clusters is not None and (count := len(set(study.clusters))) < self.folds:
+            raise ex.InputError(f"{count} clusters are too few for {self.folds} `folds`.")
         if region := self._given(study):
             _check_region(region, study, fit.search.positivity)
             return
@@ -101,25 +104,29 @@ class RegionalEffect(ex.Estimand):
     def estimate(self, fit: ex.Fit, context: ex.Context) -> ex.Findings:
         study, given = _mixed(fit), self._given(fit.study)
         labels = [study.outcomes * study.binary, *([given.contains(study.table)] if given else [])]
-        folds = ex.make_folds(self.folds, context.rng("folds"), *labels)
+        folds = ex.make_folds(self.folds, context.rng("folds"), *labels, clusters=study.clusters)
         training = [
             study.take(np.flatnonzero((folds != fold) | (self.folds == 1)))
             for fold in range(self.folds)
         ]
         rules: list[Any] = [given] * self.folds
         if not given:
-            rules = list(context.child("search").map(self._finder(fit).find, training, "Searching"))
+            find = self._finder(fit).find
+            rules = list(context.child("search").map(find, training, "Searching", remote=True))
             if not all(rules):
                 return reporting.no_region(
                     rules, f"{sum(map(bool, rules))} of {self.folds} folds found one"
                 )
 
+        bare = fit.without_surfaces()
+
         def apply(fold: int, context: ex.Context) -> Applied:
             return apply_rule(
-                fit, training[fold], rules[fold], np.flatnonzero(folds == fold), context
+                bare, training[fold], rules[fold], np.flatnonzero(folds == fold), context
             )
 
-        applied = dict(enumerate(context.map(apply, range(self.folds), "Estimating the effect")))
+        effects = context.map(apply, range(self.folds), "Estimating the effect", remote=True)
+        applied = dict(enumerate(effects))
         if given:
             bound = fit.search.positivity
             _check_positivity(given, share_below(fit, applied, bound), bound)

@@ -45,7 +45,9 @@ class LearntScorer(RegionScorer):
         errors = np.linalg.norm(differences, axis=1) + 1e-300
 
         def null(among: np.ndarray) -> Array:
-            normals = self.context.rng(str(parent)).normal(size=(len(within), self.null_draws()))
+            clusters, rng = self.study.clusters, self.context.rng(str(parent))
+            units = np.arange(len(within)) if clusters is None else clusters
+            normals = rng.normal(size=(units.max() + 1, self.null_draws()))[units]
             return ((differences / errors[:, None])[among] @ normals).max(axis=0)
 
         own, rows = np.linalg.norm(influences, axis=1), np.sum(insides, axis=1)

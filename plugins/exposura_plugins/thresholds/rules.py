@@ -53,7 +53,9 @@ class Finder:
     def _best_depth(self, scorer: RegionScorer, context: ex.Context) -> int:
         """The least whose effect on held-out rows is within a standard error of the best."""
         study, depths = scorer.study, range(1, self.search.max_depth + 1)
-        folds = ex.make_folds(DEPTH_FOLDS, context.rng("depth"), study.strata)
+        folds = ex.make_folds(
+            DEPTH_FOLDS, context.rng("depth"), study.strata, clusters=study.clusters
+        )
         inside = np.ones((len(depths), len(study)), bool)
         for fold in range(DEPTH_FOLDS):
             own = self.scorer(study.take(np.flatnonzero(folds != fold)), context.child(fold))

@@ -24,7 +24,8 @@ BATCH_VALUES = 1 << 21
 class StratifiedScorer(RegionScorer):
     """Its test permutes residuals within cells, so outliers and rare events do not fool it.
 
-    That test is of the rows as they are. Effects are weighted to the population.
+    With clusters it flips the sign of each one's residuals instead. That test is of the rows as
+    they are. Effects are weighted to the population.
     """
 
     def __attrs_post_init__(self) -> None:
@@ -104,12 +105,17 @@ class StratifiedScorer(RegionScorer):
     def _null(self, parent: ex.Region, rows: np.ndarray, centred: Array, slopes: Array) -> Array:
         rng, largest = self.context.rng(str(parent)), list[float]()
         by_cell = np.split(centred.astype("f4"), np.flatnonzero(np.diff(self._cells[rows])) + 1)
+        cells, members = self._cells[rows], self._inside[rows].astype("f4")
         batch = int(np.clip(BATCH_VALUES // max(len(rows), slopes.size), 8, self.null_draws()))
         while len(largest) < self.null_draws():
             self.context.advance(0)
-            values = np.vstack(
-                [rng.permuted(np.tile(own, (batch, 1)), axis=1).T for own in by_cell]
-            )
+            if (clusters := self.study.clusters) is None:
+                parts = [rng.permuted(np.tile(own, (batch, 1)), axis=1).T for own in by_cell]
+                values = np.vstack(parts)
+            else:
+                signs = rng.choice(np.array([-1, 1], "f4"), (clusters.max() + 1, batch))
+                values = signs[clusters[rows]] * centred.astype("f4")[:, None]
+                values -= (members.T @ values / members.sum(axis=0).clip(1)[:, None])[cells]
             sums = np.concatenate(list(self._sums(rows, values)))
             largest += (slopes[:, None].astype("f4") @ sums).max(axis=(0, 1)).tolist()
         return np.array(largest) * (1 + 1e-5)

@@ -9,7 +9,10 @@ from scipy import stats
 
 import naive_forest as naive
 from exposura_plugins.forest import Term, Wave
+from exposura_plugins.forest.chain import Chain, plant
+from exposura_plugins.forest.draws import join
 from exposura_plugins.forest.encoding import Encoding
+from exposura_plugins.forest.kernels.layout import Clusters
 
 LEVEL = 1e-4  # of each of about 80 tests, so that a right sampler fails one time in a hundred
 LEARNT = {"learn_scale": True, "scale": 0.7, "largest_scale": 2.0}
@@ -125,6 +128,36 @@ def test_simulation_based_calibration(name, probit):
         untied = np.round(summaries, 4) + 1e-7 * rng.random((6, 20))
         ranks.append((untied[:, 1:] < untied[:, :1]).sum(axis=1))
     counts = [np.bincount(column // 2, minlength=10) for column in np.transpose(ranks)]
+    assert stats.chisquare(counts, axis=1).pvalue.min() > LEVEL
+
+
+@pytest.mark.parametrize("probit", [False, True], ids=["gaussian", "probit"])
+@pytest.mark.parametrize("collapsed", [False, True], ids=["plain", "collapsed"])
+def test_calibration_with_random_intercepts(collapsed, probit):
+    terms, table = [Term(["u", "kind"], 2, **LEARNT)], small_table(20)
+    encoding, ranks, rng = Encoding.of(terms, table), [], np.random.default_rng(3)
+    own = np.r_[0:7, 0:6, 0:4, 0:2, 0]
+    clusters = Clusters(np.array([0, 7, 13, 17, 19, 20]), np.float32(np.bincount(own)), collapsed)
+    for _ in range(300):
+        truth = naive.draw_term(terms[0], encoding, table, rng)[0]
+        between = stats.truncnorm.rvs(0, np.sqrt(0.99) if probit else 9, random_state=rng) ** 2
+        within = 1 - between if probit else naive.draw_noise(rng)
+        y = rng.normal(truth + rng.normal(0, np.sqrt(between), 7)[own], np.sqrt(within))
+        _, inputs, outcome = naive.start(terms, table, y > 0 if probit else y, rng, probit)
+        chain, outcome = Chain(plant(encoding, rng, 7), rng), outcome._replace(clusters=clusters)
+        chain, values, variances = chain.run(inputs, outcome, 400, 0, naive.ignore)[0], [], []
+        for _ in range(4):
+            chain, stored = chain.run(inputs, outcome, 200, 200, naive.ignore)
+            values.append(stored)
+            variances.append(chain.forest.noise)
+        values = np.vstack(
+            [truth, naive.surface_of(terms, table, chain, join(values)).predict(table)]
+        )
+        summaries = [values[:, 0], values.mean(axis=1), values[:, 1] - values[:, 2]]
+        untied = np.vstack([summaries, np.transpose([(within, between), *variances])])
+        untied = untied.round(4) + 1e-7 * rng.random((5, 5))
+        ranks.append((untied[:, 1:] < untied[:, :1]).sum(axis=1))
+    counts = [np.bincount(column, minlength=5) for column in np.transpose(ranks)]
     assert stats.chisquare(counts, axis=1).pvalue.min() > LEVEL
 
 

@@ -19,15 +19,15 @@ def test_extending_keeps_evenly_spaced_draws_of_the_same_chains():
     study, context = ex.Study(linear_table(50), "y", "a"), ex.Context()
     surface = BART(trees=5, max_sweeps=30_000).fit(study, context)
     while (longer := surface.extend(1.7, context)) is not None:
-        before, after = surface.sampler.schedule, longer.sampler.schedule
+        before, after = surface.schedule, longer.schedule
         old, new = surface.noise.reshape(4, -1), longer.noise.reshape(4, -1)
         sweeps = after.warmup + after.thin * np.arange(1, after.draws + 1)
         earlier = (sweeps[sweeps <= before.sweeps] - before.warmup) // before.thin - 1
         assert np.array_equal(new[:, : len(earlier)], old[:, earlier])
         assert 250 <= new.shape[1] == after.draws <= 500
         surface = longer
-    assert surface.sampler.schedule.sweeps == pytest.approx(30_000, abs=64)
-    assert surface.sampler.schedule.warmup == pytest.approx(6000, abs=64)
+    assert surface.schedule.sweeps == pytest.approx(30_000, abs=64)
+    assert surface.schedule.warmup == pytest.approx(6000, abs=64)
 
 
 def test_a_changed_callee_is_not_served_from_the_cache(tmp_path):

@@ -9,6 +9,8 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from exposura import savable
+
 Floats: TypeAlias = NDArray[np.float32]
 Doubles: TypeAlias = NDArray[np.float64]
 Bytes: TypeAlias = NDArray[np.uint8]
@@ -77,7 +79,28 @@ class Forest(NamedTuple):
     shapes: Records
     allowed: NDArray[np.bool_]  # terms x columns
     preferences: Doubles  # cumulative probability of splitting on each column, terms x columns
-    noise: Doubles  # one element: the residual variance
+    noise: Doubles  # the residual variance, and that of the intercepts
+    intercepts: Floats = np.zeros(0, np.float32)  # one per cluster
+
+
+class Clusters(NamedTuple):
+    """Rows lie in layers: the first row of every cluster, then every second row, and so on.
+
+    Larger clusters come first, so that summing within clusters is adding whole layers.
+    """
+
+    layers: Integers = np.zeros(1, np.int64)  # where each starts, and the last one ends
+    sizes: Floats = np.zeros(0, np.float32)
+    collapsed: bool = False  # trees move with the intercepts integrated out
+
+
+class Whitening(NamedTuple):
+    """Takes a share of its cluster's sum from each row, which leaves the errors independent."""
+
+    layers: Integers
+    shares: Floats
+    sums: Floats
+    out: Floats  # a row for each of `Scratch.weights`, and one for the residual; or none
 
 
 class Outcome(NamedTuple):
@@ -87,6 +110,7 @@ class Outcome(NamedTuple):
     probit: bool
     offset: float
     rough_noise: float = 1.0  # a guess from above at the residual variance
+    clusters: Clusters = Clusters()
 
 
 class Scratch(NamedTuple):
@@ -111,8 +135,10 @@ class Fitted(NamedTuple):
     residual: Floats
     fits: Floats  # terms x rows
     members: Bytes  # trees x rows: the leaf of each row in each plain hard tree
+    whitening: Whitening
 
 
+@savable
 class Stored(NamedTuple):
     """Kept draws: the nodes of all trees, depth first, at six bytes each."""
 
@@ -120,7 +146,7 @@ class Stored(NamedTuple):
     payloads: NDArray[np.uint32]  # a cut, or the bits of a leaf's float32 value
     sizes: Integers  # nodes in each draw and term
     shapes: Records  # draws x trees; draws x 0 if no tree has a shape
-    noise: Doubles
+    noise: Doubles  # the whole variance around the forest
 
 
 def padded(count: int, rows: int, dtype: type[np.generic]) -> NDArray[Any]:

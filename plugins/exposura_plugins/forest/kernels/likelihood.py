@@ -34,8 +34,11 @@ def normal_above(bound: float, rng: Generator) -> float:
 
 
 @kernel
-def draw_latents(fitted: Fitted, outcome: Outcome, rows: int, rng: Generator) -> None:
+def draw_latents(fitted: Fitted, outcome: Outcome, rows: int, noise: float, rng: Generator) -> None:
+    spread = np.sqrt(noise)
     for i in range(rows):
         fit, sign = fitted.target[i] - fitted.residual[i], 2 * outcome.values[i] - 1
-        fitted.residual[i] = sign * normal_above(-sign * (fit + outcome.offset), rng)
+        fitted.residual[i] = (
+            sign * spread * normal_above(-sign * (fit + outcome.offset) / spread, rng)
+        )
         fitted.target[i] = fit + fitted.residual[i]

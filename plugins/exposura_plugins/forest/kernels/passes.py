@@ -55,7 +55,7 @@ def subset_sides(levels: Bytes, subset: int, sides: Bytes) -> None:
 def soft_split(
     scores: Floats, cut: float, bandwidth: float, parent: Floats, left: Floats, right: Floats
 ) -> None:
-    slope, centre = F(np.log2(np.e) / bandwidth), F(cut)
+    slope, centre = F(1 / np.log(2) / bandwidth), F(cut)
     for i in range(parent.size):
         weight = parent[i]
         share = weight / (F(1) + exp2((scores[i] - centre) * slope))

@@ -6,8 +6,9 @@ import numpy as np
 from numpy.random import Generator
 
 from . import passes
+from .clusters import whiten
 from .compiling import kernel
-from .layout import ROOT, Doubles, Floats, Forest, Record, Scratch
+from .layout import ROOT, Doubles, Fitted, Floats, Forest, Record, Scratch
 from .moves import accepts, list_leaves
 
 STEPS = 4  # of each scalar random walk; they cost nothing beside a pass over the rows
@@ -43,13 +44,18 @@ def update_scale(forest: Forest, term: Record, scratch: Scratch, rng: Generator)
 
 @kernel
 def rescale(
-    forest: Forest, term: Record, fit: Floats, residual: Floats, scratch: Scratch, rng: Generator
+    forest: Forest, term: Record, fit: Floats, fitted: Fitted, scratch: Scratch, rng: Generator
 ) -> None:
     """Multiply the scale and every leaf by one factor, proposed from the likelihood.
 
     Given its leaves a small scale can only creep; this lets an unneeded term shrink and regrow.
     """
-    square, product = passes.dot_two(fit, residual, fit)
+    residual, white = fitted.residual, fitted.whitening.out
+    if len(white):
+        whiten(fit, fitted.whitening, 0)
+        whiten(residual, fitted.whitening, 1)
+    own, left = (white[0], white[1]) if len(white) else (fit, residual)
+    square, product = passes.dot_two(own, left, own)
     if square <= 0:
         return
     factor = 1 + product / square + np.sqrt(forest.noise[0] / square) * rng.standard_normal()

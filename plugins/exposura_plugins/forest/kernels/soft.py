@@ -10,8 +10,22 @@ import numpy as np
 from numpy.random import Generator
 
 from . import moves, passes
+from .clusters import whiten
 from .compiling import kernel
-from .layout import NONE, PULL, ROOT, Doubles, Floats, Inputs, Record, Records, Scratch, as_int
+from .layout import (
+    NONE,
+    POOL,
+    PULL,
+    ROOT,
+    Doubles,
+    Floats,
+    Inputs,
+    Record,
+    Records,
+    Scratch,
+    Whitening,
+    as_int,
+)
 from .leaves import add_tree, expand, free_row, root_row, weigh_leaves
 
 ROUNDING = 1e-5  # the relative error that a float32 product of two columns may have
@@ -23,6 +37,7 @@ class Visit(NamedTuple):
     residual: Floats  # with this tree added back
     noise: float
     ridge: float  # noise variance over leaf variance
+    whitening: Whitening
 
 
 class Standing(NamedTuple):
@@ -34,9 +49,14 @@ class Standing(NamedTuple):
 
 
 @kernel
-def multiply_out(leaves: Records, known: int, residual: Floats, scratch: Scratch) -> None:
+def multiply_out(leaves: Records, known: int, visit: Visit, scratch: Scratch) -> None:
     """Fill in the products that involve the leaves from slot `known` on, two leaves at a time."""
-    weights, gram, score = scratch.weights, scratch.gram, scratch.score
+    weights, residual, gram, score = scratch.weights, visit.residual, scratch.gram, scratch.score
+    white = visit.whitening.out
+    if len(white):
+        for slot in range(known, len(leaves)):
+            whiten(weights[leaves[slot].row], visit.whitening, leaves[slot].row)
+        weights, residual = white, white[POOL]
     for slot in range(known, len(leaves), 2):
         a, b = leaves[slot].row, leaves[min(slot + 1, len(leaves) - 1)].row
         gram[a, a], gram[a, b], gram[b, b], score[a], score[b] = passes.pair_products(
@@ -128,7 +148,7 @@ def challenge(
     rivals[known].node, rivals[known].row = node, row
     keep = rows_in_use(standing) | 1 << root
     rivals = rivals[: known + expand(visit.tree, bandwidth, inputs, scratch, rivals[known:], keep)]
-    multiply_out(rivals, known, visit.residual, scratch)
+    multiply_out(rivals, known, visit, scratch)
     return Standing(rivals, root, evidence(visit, rivals, scratch))
 
 
@@ -195,7 +215,9 @@ def update_tree(
     root = root_row(term, shape, inputs, weights, 0)
     leaves = scratch.leaves[: weigh_leaves(tree, shape.bandwidth, root, inputs, scratch)]
     add_tree(visit.residual, 1.0, tree, leaves, weights)
-    multiply_out(leaves, 0, visit.residual, scratch)
+    if len(visit.whitening.out):
+        whiten(visit.residual, visit.whitening, POOL)
+    multiply_out(leaves, 0, visit, scratch)
     standing = Standing(leaves, root, evidence(visit, leaves, scratch))
     for _ in range(term.proposals):
         before, choice = (shape.bandwidth, shape.frequency, shape.phase, shape.subset), rng.random()

@@ -2,7 +2,7 @@
 
 from numpy.random import Generator
 
-from . import hard, likelihood, masks, passes, priors, soft
+from . import clusters, hard, likelihood, masks, passes, priors, soft
 from .compiling import entry, kernel
 from .layout import NONE, Fitted, Forest, Inputs, Outcome, Record, Scratch, Stored
 from .leaves import add_tree, root_row, weigh_leaves
@@ -58,6 +58,7 @@ def rebuild(forest: Forest, inputs: Inputs, fitted: Fitted, scratch: Scratch) ->
     passes.copy(fitted.target, fitted.residual)
     for number in range(len(forest.terms)):
         rebuild_term(forest, number, inputs, fitted, scratch)
+    clusters.spread(fitted.residual, -1.0, forest.intercepts, fitted.whitening.layers)
 
 
 @kernel
@@ -69,8 +70,8 @@ def update_trees(
     passes.copy(multiplier, scratch.weights[0])
     for index in range(term.first, term.last):
         tree = forest.trees[index]
-        if not is_plain(term):
-            overlapping = soft.Visit(tree, fitted.residual, noise, ridge)
+        if not is_plain(term) or len(fitted.whitening.out):
+            overlapping = soft.Visit(tree, fitted.residual, noise, ridge, fitted.whitening)
             shape = forest.shapes[index]
             soft.update_tree(overlapping, shape, term, preferences, inputs, scratch, rng)
             continue
@@ -94,7 +95,7 @@ def update_term(
     if term.learn_scale:
         priors.update_scale(forest, term, scratch, rng)
         before = term.scale
-        priors.rescale(forest, term, fit, fitted.residual, scratch, rng)
+        priors.rescale(forest, term, fit, fitted, scratch, rng)
         if term.scale > MOST_STRETCH * before:
             passes.add(fitted.residual, 1.0, fit)
             rebuild_term(forest, number, inputs, fitted, scratch)
@@ -124,9 +125,13 @@ def run_sweeps(
         if sweep % REBUILD_EVERY == 0:
             rebuild(forest, inputs, fitted, scratch)
         if outcome.probit:
-            likelihood.draw_latents(fitted, outcome, inputs.rows, rng)
+            likelihood.draw_latents(fitted, outcome, inputs.rows, forest.noise[0], rng)
+        if len(forest.intercepts):
+            clusters.before_trees(forest, outcome, fitted, rng)
         for number in range(len(forest.terms)):
             update_term(forest, number, inputs, fitted, scratch, rng)
+        if len(forest.intercepts):
+            clusters.after_trees(forest, outcome, fitted, rng)
         if not outcome.probit:
             forest.noise[0] = likelihood.draw_noise(fitted, outcome, inputs.rows, rng)
         if thin and (sweep + 1) % thin == 0:

@@ -1,0 +1,1 @@
+"""Results in files of JSON and plain arrays. docs/saving.md describes the format."""
