@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 import exposura as ex
 
+from . import shares
+
 QUARTILES = ex.Quantile(0.75), ex.Quantile(0.25)
 
 
@@ -58,10 +60,18 @@ class AverageEffect(Contrast):
     Args:
         intervention: By default, every exposure at its upper quartile.
         reference: By default, every exposure at its lower quartile.
+        weights: Add each exposure's part in the difference, and the positive and negative sums.
     """
 
     name = "average_effect"
     steers = relative = True
+
+    weights: bool = ex.settings.flag(False, kw_only=True)
+
+    def check(self, study: ex.Study) -> None:
+        Contrast.check(self, study)
+        if self.weights and study.ratios_only:
+            raise ex.InputError("`weights` divide a risk difference, which needs the `prevalence`.")
 
     def estimate(self, fit: ex.Fit, context: ex.Context) -> ex.Findings:
         averages = fit.average(lambda member, rows: self.values(fit, member, rows), context)
@@ -69,4 +79,5 @@ class AverageEffect(Contrast):
         if fit.study.binary and not fit.study.ratios_only:
             for side, action in enumerate((self.intervention, self.reference)):
                 estimates.append(fit.estimate(averages[side], scale="mean", **fit.describe(action)))
-        return ex.Findings(estimates)
+        parts = shares.weights(self, fit, context) if self.weights else ex.Findings()
+        return attrs.evolve(parts, estimates=[*estimates, *parts.estimates])

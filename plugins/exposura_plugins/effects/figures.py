@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
 import exposura as ex
@@ -25,4 +26,19 @@ def subgroups(table: pd.DataFrame, study: ex.Study) -> "Figure":
         axes.set_title(ex.figures.wrap(study.label(str(name)) or rows["pair"].iloc[0], 40))
         if stepped:
             axes.legend(fontsize=7, loc="upper center", bbox_to_anchor=(0.5, -0.25), ncols=2)
+    return figure
+
+
+def weights(table: pd.DataFrame, study: ex.Study) -> "Figure":
+    table, size = table.sort_values("weight", ascending=False), (3.4, 0.7 + 0.27 * len(table))
+    figure, (left, right) = ex.figures.panels(
+        2, "Each exposure's part in the effect", size, sharey=True
+    )
+    colours = np.where(table["weight"] > 0, ex.figures.COLOURS[1], ex.figures.COLOURS[0])
+    left.barh(range(len(table)), table["weight"], 0.6, color=list(colours))
+    left.set(xlim=(-1, 1), xlabel="Share of the negative or positive sum")
+    ex.figures.intervals(
+        right, table.assign(name=table["variable"].map(study.label), supported=True), "name"
+    )
+    ex.figures.effect_axis(right, "difference")
     return figure
