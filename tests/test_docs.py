@@ -5,9 +5,11 @@ import runpy
 import tomllib
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import exposura as ex
+from exposura import demos
 from exposura.simulations import RiskFactors
 from helpers import linear_table
 
@@ -27,7 +29,8 @@ def blocks(language, containing=""):
 
 
 @pytest.mark.parametrize("code", blocks("python"))
-def test_python_runs(code, capsys):
+def test_python_runs(code, capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     exec(code, {"__name__": __name__})
     assert "print(" not in code or capsys.readouterr().out
 
@@ -43,9 +46,11 @@ def test_config_is_understood(code, tmp_path):
     assert list(config.study.exposures) == tomllib.loads(code)["study"]["exposures"]
 
 
-def test_the_tutorials_script_and_config_ask_the_same(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    script = runpy.run_path(ROOT / "tutorials" / "mixture.py")
-    (tmp_path / "mixture.toml").write_bytes((ROOT / "tutorials" / "mixture.toml").read_bytes())
-    assert ex.read_config("mixture.toml").analysis == script["analysis"]
-    assert (tmp_path / "mixture-results" / "response_curves_overall.png").exists()
+@pytest.mark.parametrize("name", ["metals", "smoking", "diet", "limits", "diabetes"])
+def test_a_tutorials_script_and_demo_ask_the_same_in_15_lines(name, tmp_path):
+    script, demo = runpy.run_path(ROOT / "tutorials" / f"{name}.py"), demos.find(name)
+    config = ex.read_config(demo.write(tmp_path))
+    assert config.analysis == script["analysis"]
+    pd.testing.assert_frame_equal(config.study.table, script["study"].table)
+    config.analysis.check(config.study)
+    assert len(re.findall("^[^#\n]", demo.config, re.M)) <= 15

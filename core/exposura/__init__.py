@@ -1,6 +1,6 @@
 """Causal inference when several exposures act together."""
 
-from . import settings
+from . import examples, settings
 from .context import Context
 from .contrasts import risk_contrasts, risk_ratio
 from .crossfitting import (
@@ -107,6 +107,7 @@ __all__ = [
     "component_field",
     "cross_fit",
     "default",
+    "examples",
     "expected_outcome",
     "figures",
     "fit_to_part",

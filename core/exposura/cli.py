@@ -149,7 +149,8 @@ def demo(name: str = "mixture", *, out: Path | None = None) -> None:
     """Run an example analysis.
 
     Args:
-        name: Which example.
+        name: mixture (simulated); or metals, smoking, diet, limits or diabetes, on NHANES data
+            from the extra `examples`.
         out: Keep its data, config file and results in this folder. By default, a temporary one.
     """
     example = demos.find(name)

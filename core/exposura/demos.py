@@ -1,31 +1,36 @@
-"""Example analyses, as a data file and a config file that a user can go on to edit."""
+"""The tutorials as a data file and a config file, which a user can go on to edit."""
 
-from collections.abc import Callable
+import itertools
+import tomllib
+from importlib.resources import files as resources
 from pathlib import Path
 
 import attrs
-import numpy as np
-import pandas as pd
 
+from . import examples
 from .errors import InputError, require_known
 from .report import files
+
+TABLES = {"mixture.csv": examples.districts, "nhanes.csv": examples.nhanes}
 
 
 @attrs.frozen
 class Demo:
     name: str
-    story: str
-    table: Callable[[], pd.DataFrame]
     config: str
+
+    @property
+    def story(self) -> str:
+        """The comment at the top of its config file."""
+        lines = itertools.takewhile(lambda line: line.startswith("#"), self.config.splitlines())
+        return " ".join(line.removeprefix("# ") for line in lines)
 
     def write(self, folder: Path) -> Path:
         """Put the two files in a folder, and return the config file's path."""
+        config, data = folder / f"{self.name}.toml", tomllib.loads(self.config)["data"]
+        table = TABLES[data]().to_csv(index=False, lineterminator="\n")
         files.prepare(folder)
-        config = folder / f"{self.name}.toml"
-        contents = {
-            folder / f"{self.name}.csv": self.table().to_csv(index=False, lineterminator="\n"),
-            config: f'data = "{self.name}.csv"\n{self.config}',
-        }
+        contents = {folder / data: table, config: self.config}
         for path, text in contents.items():
             if path.exists() and path.read_bytes() != text.encode():
                 raise InputError(f"{path} exists and is not the demo's. Choose another folder.")
@@ -34,60 +39,9 @@ class Demo:
         return config
 
 
-def _districts(rows: int = 1500) -> pd.DataFrame:
-    rng = np.random.default_rng(0)
-    poverty, age = 60 * rng.beta(2, 4, rows), rng.normal(40, 5, rows)
-    urban, sources = rng.random(rows) < 0.5, rng.normal(size=rows)
-
-    def pollutant(typical: float, shared: float) -> np.ndarray:
-        spread = shared * sources + 0.01 * (poverty - 20) + rng.normal(0, 0.8, rows)
-        return np.asarray(typical * np.exp(0.25 * spread))
-
-    pm25, no2, ozone = pollutant(10, 0.6), pollutant(20, 0.6), pollutant(60, 0.2)
-    harm = np.where(urban, 0.6, 0.3) * pm25 + 2 * np.log(no2)
-    rate = 5 + harm + 0.08 * poverty + 0.2 * (age - 40) + rng.normal(0, 1.5, rows)
-    area = np.where(urban, "urban", "rural")
-    columns = {
-        "rate": rate,
-        "pm25": pm25,
-        "no2": no2,
-        "ozone": ozone,
-        "poverty": poverty,
-        "age": age,
-    }
-    return pd.DataFrame(columns).round(2).assign(area=area)
-
-
-_MIXTURE = Demo(
-    "mixture",
-    "Hospital admissions in 1,500 simulated districts. In truth, each unit of pm25 adds 0.3 to the "
-    "rate in rural districts and 0.6 in urban ones, no2 adds 2 log(no2), and ozone does nothing.",
-    _districts,
-    """seed = 1
-
-[study]
-outcome = "rate"
-exposures = ["pm25", "no2", "ozone"]
-covariates = ["poverty", "age", "area"]
-
-[model]
-use = "sepbart"
-
-[[estimands]]
-use = "average_effect"
-label = "all three, upper against lower quartile"
-
-[[estimands]]
-use = "conditional_effect"
-label = "two units less pm25"
-intervention = { shift = { pm25 = -2 } }
-reference = "observed"
-by = "area"
-""",
-)
-DEMOS = {demo.name: demo for demo in [_MIXTURE]}
-
-
 def find(name: str) -> Demo:
-    require_known([name], DEMOS, "demo")
-    return DEMOS[name]
+    configs = {
+        file.name.removesuffix(".toml"): file for file in resources("exposura_tutorials").iterdir()
+    }
+    require_known([name], sorted(configs), "demo")
+    return Demo(name, configs[name].read_text("utf-8"))

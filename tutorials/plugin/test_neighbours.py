@@ -1,26 +1,21 @@
-from exposura_neighbours import Neighbours
+import shutil
+from pathlib import Path
+
+from exposura_neighbours import exposura_components
 
 import exposura as ex
-from exposura.testing import example_study, parametrize_with_checks
+from exposura.testing import parametrize_with_checks
 
 
-@parametrize_with_checks([Neighbours()])
+@parametrize_with_checks([component() for component in exposura_components()])
 def test_conformance(component, check):
     check(component)
 
 
-def test_it_is_found_by_name_from_a_config_file(tmp_path):
-    example_study(rows=300).table.to_csv(tmp_path / "data.csv")
-    (tmp_path / "analysis.toml").write_text(
-        """
-        data = "data.csv"
-        seed = 1
-        study = { outcome = "response", exposures = ["dose"], covariates = ["age"] }
-        model = { use = "neighbours", neighbours = 20 }
-        estimands = [{ use = "average_effect", intervention.set = 1, reference.set = -1 }]
-        """
-    )
-    config = ex.read_config(tmp_path / "analysis.toml")
-    effect = config.analysis.run(config.study, **config.options).table.iloc[0]
-    assert 0 < effect["se"] < 0.3
-    assert abs(effect["estimate"] - 2) < 3 * effect["se"]
+def test_they_are_found_by_name_from_a_config_file(tmp_path):
+    ex.examples.districts(600).to_csv(tmp_path / "mixture.csv")
+    config = ex.read_config(shutil.copy(Path(__file__).with_name("analysis.toml"), tmp_path))
+    result = config.analysis.run(config.study, **config.options)
+    first = result.table.groupby("estimand").first()
+    assert first["lower"]["average_effect"] > 0 > first["upper"]["regional_effect"]
+    assert first["estimate"]["share_helped"] > 0.7 and result.figure("share_helped_shares").axes

@@ -108,17 +108,17 @@ class Analysis:
         imputations, if they have been made.
         """
         self.check(study)
-        return self._finish(self._prepare(study, asked, context, completed), context, details)
+        return self._finish(self.prepare(study, asked, context, completed), context, details)
 
     def check(self, study: Study) -> None:
         """Refuse what does not go together, as far as that shows before a mapping is fitted."""
         filled = fill_roughly(study)
         if self.mapping is None:
-            fit = composition.adjusted(Fit(study, (Member(filled),), self._components()))
+            fit = composition.adjusted(Fit(study, (Member(filled),), self.components()))
             composition.check_all(fit, self.estimands)
         else:
             composition.check(self.mapping, filled)
-            for component in (*self.estimands, *self._components().values()):
+            for component in (*self.estimands, *self.components().values()):
                 composition.check_design(component, filled)
 
     def _repeat(self, study: Study, by: str, asked: RunSettings, context: Context) -> Repeated:
@@ -130,7 +130,7 @@ class Analysis:
         for value, part in parts.items():
             try:
                 self.check(part)
-                fits[value] = self._prepare(part, asked, context.child(str(value)), (), shared)
+                fits[value] = self.prepare(part, asked, context.child(str(value)), (), shared)
             except InputError as error:
                 raise InputError(
                     " ".join([f"Where {by} = {value}: {error}", *part.notes])
@@ -151,7 +151,7 @@ class Analysis:
             study, by, results, [f"Dropped {gaps:,} rows without {by}."] * bool(gaps)
         )
 
-    def _components(self) -> dict[str, Component]:
+    def components(self) -> dict[str, Component]:
         given = {role: getattr(self, role) for role in ("mapping", *composition.ROLES)}
         chosen = {role: one for role, one in given.items() if one is not None}
         return composition.with_defaults(chosen, self.estimands)
@@ -159,7 +159,7 @@ class Analysis:
     def _map(self, completed: Study, context: Context) -> FittedMapping | None:
         return self.mapping.fit(completed, context.child("mapping")) if self.mapping else None
 
-    def _prepare(
+    def prepare(
         self,
         study: Study,
         asked: RunSettings,
@@ -168,13 +168,13 @@ class Analysis:
         fitted: FittedMapping | None = None,
     ) -> Fit:
         """Impute the gaps and map the exposures, unless that has been done."""
-        unmapped = {} if self.mapping else self._components()
+        unmapped = {} if self.mapping else self.components()
         planned = Fit(study, (Member(fill_roughly(study)),), unmapped)
         check_memory(planned, asked.imputations if study.incomplete else 1, context)
         completed = completed or impute(study, asked.imputations, context.child("impute"))
         fitted = fitted or self._map(completed[0], context)
         members = members_of(completed, fitted)
-        fit = Fit(study, members, self._components(), asked.level, len(completed), fitted, context)
+        fit = Fit(study, members, self.components(), asked.level, len(completed), fitted, context)
         fit = composition.adjusted(fit)
         if self.mapping is not None:
             composition.check_all(fit, self.estimands)

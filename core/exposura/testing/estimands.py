@@ -68,4 +68,21 @@ def figures_have_tables(estimand: Estimand) -> None:
         require(result.figure(name).axes, f"The figure {name!r} is empty.")
 
 
-CHECKS: list[Check] = [gives_sound_rows, seed_decides_the_answer, figures_have_tables]
+def marks_its_tables_of_rows(estimand: Estimand) -> None:
+    study = _studies(estimand)[0]
+    for name, table in _run(estimand, study).tables.items():
+        ids = [
+            set(study.table.index) <= set(values) for values in (table.index, *table.T.to_numpy())
+        ]
+        message = (
+            f"The table {name!r} holds ids: call their column `row`, so that it stays private."
+        )
+        require("row" in table or not any(ids), message)
+
+
+CHECKS: list[Check] = [
+    gives_sound_rows,
+    seed_decides_the_answer,
+    figures_have_tables,
+    marks_its_tables_of_rows,
+]

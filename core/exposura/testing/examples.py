@@ -40,6 +40,20 @@ def example_study(
     return Study(table, "response", exposures, ["age", "site"])
 
 
+def weighted_study(study: Study) -> Study:
+    """Half of the rows stand for a tenth of the people, whose effect is five times as large."""
+    rare, dose = np.arange(len(study)) % 2, study.columns["dose"].codes(study.table["dose"])
+    dose = dose if study.columns["dose"].numeric else 2 * dose / dose.max() - 1
+    table = study.table.assign(response=study.outcomes + 4 * rare * dose, weight=9 - 8 * rare)
+    return Study(table, study.outcome, study.exposures, study.covariates, weights="weight")
+
+
+def repeated_study(study: Study) -> Study:
+    """Each person eight times, as a cluster."""
+    table = study.table.assign(person=np.arange(len(study))).iloc[np.arange(len(study)).repeat(8)]
+    return Study(table, study.outcome, study.exposures, study.covariates, cluster="person")
+
+
 def studies_for(component: Component) -> Iterator[Study]:
     """A study for each outcome kind and for each exposure kind that the component accepts."""
     outcomes, exposures = list(component.outcome_kinds), list(component.exposure_kinds)

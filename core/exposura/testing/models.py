@@ -6,13 +6,21 @@ import numpy as np
 import pandas as pd
 
 from ..context import Context
+from ..estimates import Estimate
 from ..fit import Fit
 from ..interfaces import OutcomeModel, Surface
 from ..member import Member
 from ..runner.sampling import fit_member
 from ..study import Study
-from .components import Check, leaving_alone, require
-from .examples import high_and_low, studies_for, true_effect
+from .components import Check, after_saving, leaving_alone, require
+from .examples import (
+    example_study,
+    high_and_low,
+    repeated_study,
+    studies_for,
+    true_effect,
+    weighted_study,
+)
 
 
 def _fits(model: OutcomeModel) -> Iterator[tuple[Study, Surface]]:
@@ -59,15 +67,47 @@ def seed_decides_the_fit(model: OutcomeModel) -> None:
     require(np.array_equal(first, second), "One seed gave two fits; use `context.rng()`.")
 
 
+def products_equal_predictions(model: OutcomeModel) -> None:
+    study, surface = next(_fits(model))
+    if products := surface.products(study.exposures):
+        rows = study.table.iloc[:40]
+        a, b = products.covariate_factors(rows)(1), products.exposure_factors(rows)(1)
+        same = _same(products.mean((a * b).sum(axis=0)), surface.predict(rows)[1])
+        require(same, "`products` must multiply out to the predictions.")
+
+
+def comes_back_from_a_file(model: OutcomeModel) -> None:
+    study, surface = next(_fits(model))
+    if loaded := after_saving(surface, study):
+        same = _same(loaded.predict(study.table), surface.predict(study.table))
+        require(same, "It predicted otherwise after being saved and loaded.")
+
+
+def _effect(model: OutcomeModel, study: Study) -> Estimate:
+    study, context = study.adjusting_for_weights(model.adjusts_for_weights), Context(seed=3)
+    fit = Fit(study, (fit_member(Member(study), model, context),), {"model": model})
+
+    def effect(member: Member, rows: pd.DataFrame) -> np.ndarray:
+        return member.surface.difference(*(a.apply(rows, study) for a in high_and_low(study)))
+
+    return fit.estimate(fit.average(effect, context), scale="difference")
+
+
+def honours_the_designs_it_declares(model: OutcomeModel) -> None:
+    if "continuous" not in model.outcome_kinds:
+        return
+    plain = example_study("continuous", next(iter(model.exposure_kinds)), rows=300)
+    if "weights" in model.designs:
+        found = _effect(model, weighted_study(plain)).estimate
+        require(abs(found - 2.8) < 1, f"It ignored the weights: {found:.2f} in place of 2.8.")
+    if "cluster" in model.designs:
+        ratio = _effect(model, repeated_study(plain)).se / _effect(model, plain).se
+        require(ratio > 0.6, f"It ignored the clusters: copies of rows left {ratio:.0%} of the SE.")
+
+
 def finds_a_plain_effect(model: OutcomeModel) -> None:
     for study in studies_for(model):
-        context, truth = Context(seed=3), true_effect(study)
-        fit = Fit(study, (fit_member(Member(study), model, context),), {"model": model})
-
-        def effect(member: Member, rows: pd.DataFrame, study: Study = study) -> np.ndarray:
-            return member.surface.difference(*(a.apply(rows, study) for a in high_and_low(study)))
-
-        found = fit.estimate(fit.average(effect, context), scale="difference")
+        found, truth = _effect(model, study), true_effect(study)
         close = abs(found.estimate - truth) < truth / 2
         require(close, f"It estimated {found.estimate:.2f} for a randomised effect of {truth:.2f}.")
         require(0 < found.se < truth / 2, f"Its standard error of {found.se:.2g} is not credible.")
@@ -78,5 +118,8 @@ CHECKS: list[Check] = [
     rows_do_not_affect_each_other,
     difference_equals_predictions,
     seed_decides_the_fit,
+    products_equal_predictions,
+    comes_back_from_a_file,
     finds_a_plain_effect,
+    honours_the_designs_it_declares,
 ]

@@ -76,7 +76,7 @@ class CausalForest(ForestModel):
 
     def terms(self, study: ex.Study) -> list[Term]:
         """The baseline has every column but the stepped exposures, any scores included."""
-        scores = [name for name in study.table if name.startswith(SCORE)]
+        scores = [name for name in study.table.columns if name.startswith(SCORE)]
         others = [
             n for n in dict.fromkeys([*study.predictors, *scores]) if n not in self._stepped(study)
         ]

@@ -1,4 +1,4 @@
-"""A whole plugin. The model gives only a point fit: exposura adds intervals and every estimand."""
+"""An outcome model. It gives only a point fit: exposura adds intervals and every estimand."""
 
 import attrs
 import numpy as np
@@ -32,8 +32,3 @@ class Neighbours(ex.OutcomeModel):
 
     def fit(self, study: ex.Study, context: ex.Context) -> ex.Surface:
         return NeighbourSurface(study, self.neighbours)
-
-
-@ex.hookimpl
-def exposura_components() -> list[type[ex.OutcomeModel]]:
-    return [Neighbours]
