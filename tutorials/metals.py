@@ -1,5 +1,5 @@
-"""Five blood metals and systolic blood pressure in NHANES 2017-2018, by SepBART: their joint effect,
-who is most affected, and each metal's curve. Values below a detection limit are imputed.
+"""Five blood metals and systolic blood pressure in NHANES 2017-2018, by SepBART: their joint
+effect, who is most affected, and each metal's curve. Values below a detection limit are imputed.
 """
 
 import exposura as ex

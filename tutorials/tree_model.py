@@ -1,4 +1,4 @@
-"""A new tree model, declared from the engine's public terms and compared with BART by simulation."""
+"""A new tree model, declared from the public terms and compared with BART by simulation."""
 
 import attrs
 

@@ -16,7 +16,7 @@ from rich.console import Console
 from rich.table import Table
 
 from . import demos, registry
-from .errors import InputError
+from .errors import InputError, listing
 from .report import files
 from .report.base import Report
 from .report.methods import summary_of
@@ -83,23 +83,31 @@ def run(
         if fit is None:
             result = asked.analysis.run(asked.study, **options, progress=not quiet)
         else:
-            result = _ask_again(fit, asked, options.get("n_jobs", -1), not quiet)
+            result = _ask_again(fit, asked, options, not quiet)
         _console().print(result)
-        with files.filling(folder) as aside:
-            result.write(aside, figures)
-            result.save(aside / "fit.exposura", save_rows)
+        result.write(folder, figures)
+        if fit is None:
+            result.save(folder / "fit.exposura", save_rows)
     except BaseException as error:
-        if finished := result or getattr(error, "finished", None):
+        if fit is None and (finished := result or getattr(error, "finished", None)):
             finished.save(kept := folder / "kept.exposura", save_rows)
             _console(stderr=True).print(f"The fit is kept. Go on with --fit {kept}", soft_wrap=True)
         raise
     _console().print(f"\nWritten to {folder}; start with report.html", soft_wrap=True)
 
 
-def _ask_again(path: Path, asked: Config, n_jobs: int, progress: bool) -> Report:
-    saved = load(path, asked.study, n_jobs=n_jobs, progress=progress)
+def _ask_again(path: Path, asked: Config, options: dict[str, Any], progress: bool) -> Report:
+    saved = load(path, asked.study, n_jobs=options.get("n_jobs", -1), progress=progress)
     if not hasattr(saved, "estimate"):
         raise InputError(f"{path} is a comparison of several fits.")
+    fit, analysis = next(iter(saved.parts.values()), saved).fit, asked.analysis
+    had = {"level": saved.level, "seed": saved.seed, "by": getattr(saved, "by", None)}
+    had |= {"imputations": fit.imputations} if fit.source.incomplete else {}
+    other = [key for key, value in had.items() if ({"by": None} | options).get(key, value) != value]
+    given = {role: one for role, one in analysis.components().items() if getattr(analysis, role)}
+    other += [role for role, one in given.items() if repr(fit.components.get(role)) != repr(one)]
+    if other:
+        raise InputError(f"{path} was fitted with another {listing(other)}. Leave out --fit.")
     return saved.estimate(*asked.analysis.estimands)
 
 

@@ -27,6 +27,7 @@ PLAIN_ROUNDS, SHARED_ROUNDS = 10, 6
 FEWEST_OWN, MOST_OWN = 2, 10
 REMEMBERED = 0.3  # the correlation with their common start that imputations may keep
 CANDIDATES = 11
+FEWEST_ALIKE = 10  # clusters with several values, before a column counts as constant within them
 
 
 class _State(NamedTuple):
@@ -88,12 +89,27 @@ def impute(study: Study, count: int, context: Context) -> list[Study]:
     return list(context.map(branch, range(count), "Imputing", remote=True))
 
 
+def _leaders(study: Study, name: str) -> NDArray[np.intp]:
+    """The row that each row's value follows: its own, unless clusters have one value each."""
+    values, own = study.table[name].reset_index(drop=True), np.arange(len(study))
+    if study.clusters is None:
+        return own
+    groups = values.groupby(study.clusters)
+    if groups.nunique().max() > 1 or (groups.count() > 1).sum() < FEWEST_ALIKE:
+        return own
+    known_first = pd.Series(own + len(own) * values.isna())
+    return known_first.groupby(study.clusters).transform("min").to_numpy() % len(own)
+
+
 class _Equations:
     def __init__(self, study: Study) -> None:
         self._study, filled = study, fill_roughly(study)
         self._gaps = {name: study.table[name].isna().to_numpy() for name in study.to_impute}
         self._features = {name: features_of(filled, name) for name in study.predictors}
         self._outcome = features_of(filled, study.outcome)
+        plain = (filled.outcomes - filled.outcomes.mean())[:, None] / filled.outcomes.std()
+        self._plain = Features(plain, plain[:, :0])  # powers would run wild among the undetected
+        self._leaders = {name: _leaders(study, name) for name in (*self._gaps, *study.censored)}
 
     def round(self, state: _State, refit: bool, context: Context) -> _State:
         """Redraw each column's unknown values: with the forest refitted, or else without one."""
@@ -101,8 +117,9 @@ class _Equations:
         completed = state.complete(study)
         if refit and (study.censored or "impute" in study.to_impute.values()):
             own = context.child("outcome").quietly()
-            surface = state.surface and state.surface.follow(completed, own)
-            surface = surface or registry.build("model", OUTCOME_MODEL).fit(completed, own)
+            alone = completed.unclustered()  # intercepts would take up what the gaps should explain
+            surface = state.surface and state.surface.follow(alone, own)
+            surface = surface or registry.build("model", OUTCOME_MODEL).fit(alone, own)
         likelihood = _Likelihood(surface, completed) if surface else None
         state = _State(dict(state.origins), dict(state.undetected), surface)
         features = self._features | {name: features_of(completed, name) for name in study.censored}
@@ -146,7 +163,7 @@ class _Equations:
             values = table[name].array.take(donors.ravel())
             donors = likelihood.choose(table, name, np.flatnonzero(gaps), values, donors, rng)
         origins[gaps] = donors[:, 0]
-        return origins
+        return origins[self._leaders[name]]
 
     def _below(
         self,
@@ -159,7 +176,7 @@ class _Equations:
         """A row with a gap counts in the regression as its donor does."""
         table, origins = self._study.table, state.origins.get(name, slice(None))
         limits, below = table[name].to_numpy(), table[flag_of(name)].to_numpy()
-        others = self._others(name, state, features) + [self._outcome] * (not likelihood)
+        others = self._others(name, state, features) + [self._plain] * (not likelihood)
         seen, rows = np.flatnonzero(~below[origins]), np.flatnonzero(below)
         matrix = regressors(others, len(table), seen, features[name].first[seen])
         given = limits[origins], below[origins], matrix, rows, limits[rows]
@@ -171,7 +188,7 @@ class _Equations:
             drawn, table = np.column_stack([values[rows], drawn]), state.complete(self._study).table
             drawn = likelihood.choose(table, name, rows, drawn.ravel(), drawn, rng)
         values[rows] = drawn[:, 0]
-        return values
+        return values[self._leaders[name]]
 
     def rounds_to_forget(self, states: list[_State]) -> int:
         """From how far the values move in one round, against how far they move in many."""

@@ -1,6 +1,7 @@
 """Fields for components' settings, which behave the same from Python and from a config file."""
 
 import itertools
+import math
 import numbers
 from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
@@ -22,11 +23,11 @@ def _is_a(kind: type, value: object) -> bool:
     return isinstance(value, kind) and not isinstance(value, bool)
 
 
-def count(default: int | None, least: int = 1, **options: Any) -> Any:
+def count(default: int | None, least: int = 1, most: float = math.inf, **options: Any) -> Any:
     """A whole number."""
-    allowed = f"a whole number of at least {least}"
+    allowed = f"a whole number of at least {least}" + f" and at most {most:,}" * (most < math.inf)
     return _checked(
-        default, allowed, lambda n: _is_a(numbers.Integral, n) and n >= least, **options
+        default, allowed, lambda n: _is_a(numbers.Integral, n) and least <= n <= most, **options
     )
 
 

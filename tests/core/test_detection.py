@@ -99,3 +99,12 @@ def test_bands_are_not_taken_for_limits():
 def test_refusals(change, limits, complaint):
     with pytest.raises(ex.InputError, match=complaint):
         ex.Study(measured().assign(a=lambda t: change(t["a"])), "y", "a", detection_limits=limits)
+
+
+def test_a_stray_value_changes_nothing_for_the_rest_in_any_level():
+    table = measured().assign(a=lambda t: t["a"].clip(lower=1).mask(t.index == 0, 0.99))
+    whole = ex.Study(table, "y", "a", detection_limits={"a": 1})
+    flags = [part.table.iloc[:, -1].sum() for part in (whole, *whole.split("group").values())]
+    assert flags[0] == sum(flags[1:]) == (table["a"] <= 1).sum()
+    typed = table.assign(a=table["a"].astype(str).replace({"1.0": "<1", "0.99": "0"}))
+    assert ex.Study(typed, "y", "a").table.equals(whole.table)

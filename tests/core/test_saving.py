@@ -259,3 +259,51 @@ def test_an_interrupted_run_keeps_its_fit_and_the_earlier_output(by, tmp_path, m
     monkeypatch.setattr(sampling, "fit_members", None)
     cli.main([*command, "--fit", str(out / "kept.exposura"), "--out", str(tmp_path / "later")])
     assert (tmp_path / "later" / "results.csv").read_bytes() == before[out / "results.csv"]
+
+
+def test_a_kept_fit_is_not_taken_for_another_model(tmp_path, capsys):
+    fitted({"model": "glm"}, {"exposures": "a", "covariates": "x"}).save(tmp_path / "fit")
+    TABLE.to_csv(tmp_path / "data.csv")
+    study = "[study]\noutcome = 'y'\nexposures = ['a']\ncovariates = ['x']\n"
+    (tmp_path / "a.toml").write_text(f"data = 'data.csv'\nlevel = 0.5\nmodel = 'bart'\n{study}")
+    with pytest.raises(SystemExit):
+        cli.main(["run", str(tmp_path / "a.toml"), "--fit", str(tmp_path / "fit")])
+    assert "another 'level', 'model'" in capsys.readouterr().err
+
+
+def test_dates_as_levels_and_tables_with_a_level_of_their_own(tmp_path):
+    days = pd.to_datetime(["2020-01-01", "2021-01-01"] * 75)
+    table = TABLE.assign(day=days, month=np.sort(days.to_period("M")), x=np.sort(days.date)[::-1])
+    study, analysis = (
+        ex.Study(table, "y", "a", "month"),
+        ex.Analysis(mapping="quantiles", model="glm"),
+    )
+    result = analysis.run(study, seed=1, by="day", progress=False)
+    result.save(tmp_path / "fit", rows=True)
+    same(ex.load(tmp_path / "fit").estimate("average_effect").table, result.table)
+
+
+def test_an_interrupted_comparison_keeps_what_it_finished():
+    @attrs.frozen
+    class Interrupted(ex.OutcomeModel):
+        def fit(self, study, context):
+            raise KeyboardInterrupt
+
+    analyses = {"first": ex.Analysis(model="glm"), "second": ex.Analysis(model=Interrupted())}
+    with pytest.raises(KeyboardInterrupt) as caught:
+        ex.compare(analyses, ex.Study(TABLE, "y", "a"), progress=False)
+    assert list(caught.value.finished.results) == ["first"]
+
+
+@pytest.mark.parametrize(
+    ("model", "imputations", "culprit"),
+    [
+        ({"use": "bart", "draws": 10**9}, 2, "the model 'bart'"),
+        ({"use": "bkmr", "knots": 10**6}, 2, "the model 'bkmr'"),
+        ({"use": "glm", "draws": 10**10}, 2, "the model 'glm'"),
+        ("glm", 10**7, "10,000,000 versions of the data"),
+    ],
+)
+def test_what_would_exhaust_memory_is_refused(model, imputations, culprit):
+    with pytest.raises(ex.InputError, match=f"GB of memory, most of it for {culprit}"):
+        ex.Analysis(model=model).run(ex.Study(TABLE, "y", "a", "gappy"), imputations=imputations)

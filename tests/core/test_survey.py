@@ -202,3 +202,50 @@ def test_the_regional_effect_is_the_populations():
     analysis = ex.Analysis(propensity="glm", regression="glm", estimands=asked)
     result = analysis.run(ex.Study(table, "y", "a", "x", **DESIGN), seed=1, progress=False)
     assert agrees(row(result, scale="difference"), -0.7, 0.06)
+
+
+@pytest.mark.parametrize("binary", [False, True])
+def test_a_forests_interval_allows_for_effects_that_differ_between_clusters(binary):
+    table = survey_table(2400, effect_spread=1.5)
+    table = table.assign(y=table["y"] > 1) if binary else table
+    forest, design = (
+        effect(way, table, cluster="psu", strata="stratum") for way in ("bart", "glm")
+    )
+    assert forest["se"] > 0.75 * design["se"]
+
+
+def test_a_covariate_that_tells_the_weight_keeps_its_importance():
+    rng, rare = np.random.default_rng(0), np.arange(600) % 2
+    table = pd.DataFrame({"a": rng.normal(size=600), "x": rng.normal(size=600), "rare": rare})
+    table = table.assign(y=rng.normal(table["a"] * (1 + 4 * rare)), w=9.0 - 8 * rare)
+    model, given = (
+        quick("sepbart", exposure_trees=20),
+        {"covariates": ["rare", "x"], "weights": "w"},
+    )
+    for noise in (0, 0.3):
+        weighted = table.assign(w=table["w"] * rng.lognormal(0, noise, 600))
+        result = run(weighted, model, "heterogeneity_importance", **given)
+        assert row(result, variable="rare")["estimate"] > 0.9
+        assert ("sampling weight" in set(result.table["variable"])) == bool(noise)
+
+
+def test_a_persons_gap_is_imputed_once_and_still_removes_confounding():
+    rng = np.random.default_rng(0)
+    a, z = rng.multivariate_normal([0, 0], [[1, 0.8], [0.8, 1]], 300).T
+    people = pd.DataFrame({"y": rng.normal(2 * z, 0.3), "a": a, "z": z, "id": range(300)})
+    visits = people.assign(z=people["z"].mask(rng.random(300) < 0.35)).loc[np.arange(300).repeat(4)]
+    result = run(
+        visits.assign(y=rng.normal(visits["y"], 0.05)), "glm", TREATED, covariates="z", cluster="id"
+    )
+    assert agrees(result.table.iloc[0], 0, 0.1)
+    assert result.fit.study.table["z"].groupby(level=0).nunique().max() == 1
+
+
+def test_weights_that_follow_the_event_are_refused_by_a_forest():
+    table = survey_table().assign(
+        y=lambda t: t["y"] > 2, weight=lambda t: t["weight"] / (1 + 9 * t["y"])
+    )
+    with pytest.raises(ex.InputError, match="the weights follow 'y'"):
+        run(table, "bart", TREATED, covariates="x", **DESIGN)
+    with pytest.raises(ex.InputError, match="ignores `weights`"):
+        run(table, "glm", {"use": "relative_risks", "approximation": "odds_ratio"}, **DESIGN)

@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 from scipy.special import ndtr, ndtri
 from scipy.stats import rankdata
 
@@ -153,3 +154,35 @@ def test_with_interactions_it_is_the_slope_of_the_marginal_structural_model():
     joint, positive, negative = result.table["estimate"]
     assert joint == pytest.approx(np.polyfit(range(4), means, 1)[0], rel=1e-4)
     assert positive + negative == pytest.approx(joint) and negative < 0 < positive
+
+
+def test_a_group_finds_the_member_that_needs_a_rough_kernel():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(400, 2)), columns=["a", "b"])
+    table["y"] = rng.normal(table["a"] + 1.8 * np.sin(3 * table["b"]))
+    result = run(table, BKMR(groups={"both": ["a", "b"]}, knots=60), exposures=["a", "b"])
+    assert list(result.tables["model_inclusion"]["inclusion"] > 0.9) == [False, True]
+
+
+def test_rare_levels_have_knots():
+    levels = np.repeat(list("mnop"), [245, 245, 5, 5])
+    study = ex.Study(small(500).assign(b=levels), "y", ["a", "b"])
+    for seed in range(10):
+        knots = BKMR(knots=30).problem(study, ex.Context(seed))[1].data.knots
+        assert (knots[:, 1:] > 1).any(axis=0).all()
+
+
+def test_a_binary_outcomes_weights_are_those_of_the_log_odds():
+    table = small(500).assign(y=lambda t: t["y"] > t["b"])
+    result = qgcomp(ex.Study(table, "y", ["a", "b"], "x"))
+    scores = [pd.qcut(table[name], 4, labels=False) for name in "ab"]
+    peer = sm.Logit(table["y"], np.c_[*scores, table["x"], np.ones(500)]).fit(disp=0)
+    parts = result.tables["average_effect_weights"]["estimate"]
+    assert list(parts) == pytest.approx(list(peer.params[:2]), rel=0.01)
+
+
+@pytest.mark.parametrize("rows", range(400, 404))
+def test_the_quartiles_of_quartiles_do_not_hang_on_the_number_of_rows(rows):
+    analysis = ex.Analysis(mapping="quantiles", model="glm")
+    found = analysis.run(ex.Study(small(rows), "y", "a"), seed=1, progress=False).table.iloc[0]
+    assert (found["intervention"], found["reference"]) == ("q3", "q1")

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import pandas as pd
 
@@ -19,6 +20,10 @@ class FittedMapping(ABC):
     def versions(self) -> Sequence["FittedMapping"]:
         """Draws of the mapping, if it is uncertain. The analysis is pooled over them."""
         return [self]
+
+    def quantile(self, name: str, probability: float) -> Any:
+        """A new exposure's quantile, if it is known by construction and not only by counting."""
+        return None
 
     def labels(self) -> Mapping[str, str]:
         """Names to show for the new exposures."""

@@ -102,7 +102,7 @@ class OutcomeModel(Component, ABC):
         conditional: The surface is the mean given the covariates, and not only right on average.
         needs: The analysis' learners that it uses, such as "propensity". Each is also a setting
             of the model's, which the runner fills if it is None.
-        adjusts_for_weights: It honours sampling weights by being given their log as a covariate,
+        adjusts_for_weights: It honours sampling weights by being given a covariate made of them,
             which effects must be free to vary with. Otherwise it uses `study.weights` itself.
     """
 

@@ -1,6 +1,7 @@
 """Writing files, so that a failure leaves what was there as it was."""
 
 import itertools
+import os
 import re
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -26,12 +27,18 @@ def prepare(folder: Path) -> None:
 @contextmanager
 def filling(folder: Path) -> Iterator[Path]:
     """A folder aside, whose files move into this one once all are written."""
-    prepare(folder)
+    prepare(folder := folder.expanduser())
     try:
         with tempfile.TemporaryDirectory(dir=folder, prefix=".writing-") as name:
             yield (aside := Path(name))
-            for file in [path for path in aside.rglob("*") if path.is_file()]:
-                (target := folder / file.relative_to(aside)).parent.mkdir(exist_ok=True)
+            moves = {f: folder / f.relative_to(aside) for f in aside.rglob("*") if f.is_file()}
+            for file, target in moves.items():
+                target.parent.mkdir(exist_ok=True)
+                if target.is_dir():
+                    raise InputError(f"Cannot write {target}: it is a folder.")
+                with file.open("rb+") as written:
+                    os.fsync(written.fileno())
+            for file, target in moves.items():
                 file.replace(target)
     except OSError as error:
         where = error.filename2 or folder

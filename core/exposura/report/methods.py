@@ -1,9 +1,10 @@
 """Words for a report: the data, what was asked, and how it was answered."""
 
+import functools
 import inspect
 import platform
 from collections.abc import Iterator
-from importlib.metadata import version
+from importlib.metadata import entry_points, version
 from typing import TYPE_CHECKING, Any
 
 import attrs
@@ -12,6 +13,7 @@ import pandas as pd
 
 from ..convergence import MAX_RHAT, MIN_ESS
 from ..errors import listing
+from ..hookspecs import PROJECT
 from ..interfaces import Component
 from ..interventions import Intervention, show
 from ..regions import Region
@@ -31,8 +33,15 @@ ROLES = {
 }
 
 
+@functools.cache
 def versions() -> dict[str, str]:
-    return {name: version(name) for name in PACKAGES} | {"Python": platform.python_version()}
+    """Of exposura, its main libraries and every installed plugin."""
+    plugins = {
+        point.dist.name: point.dist.version for point in entry_points(group=PROJECT) if point.dist
+    }
+    return (
+        plugins | {name: version(name) for name in PACKAGES} | {"Python": platform.python_version()}
+    )
 
 
 def summary_of(component: Component | type[Component]) -> str:

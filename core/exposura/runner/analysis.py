@@ -121,6 +121,12 @@ class Analysis:
             for component in (*self.estimands, *self.components().values()):
                 composition.check_design(component, filled)
 
+    def check_size(self, study: Study, asked: RunSettings, context: Context) -> None:
+        """Refuse what would not fit in memory, as far as that shows before a mapping is fitted."""
+        parts = [self.mapping] if self.mapping else [*self.components().values(), *self.estimands]
+        members = asked.imputations if study.incomplete else 1
+        check_memory(fill_roughly(study), parts, members, context)
+
     def _repeat(self, study: Study, by: str, asked: RunSettings, context: Context) -> Repeated:
         """Every level is checked before the first is fitted. They share one mapping."""
         parts, fits, results, shared = study.split(by), {}, {}, None
@@ -135,21 +141,22 @@ class Analysis:
                 raise InputError(
                     " ".join([f"Where {by} = {value}: {error}", *part.notes])
                 ) from None
-        for number, (value, fit) in enumerate(fits.items(), 1):
-            context.say(f"{by} = {value} ({number} of {len(fits)})")
-            try:
-                results[value] = self._finish(fit, context.child(str(value)))
-            except BaseException as error:
-                bare = {level: result.estimate() for level, result in results.items()}
-                bare |= {value: error.finished} if hasattr(error, "finished") else {}
-                if bare:
-                    told = f"Only {len(bare)} of the {len(fits)} levels were fitted."
-                    keep(error, Repeated.of(study, by, bare, [told] * (len(bare) < len(fits))))
-                raise
         gaps = int(study.original[by].isna().sum())
-        return Repeated.of(
-            study, by, results, [f"Dropped {gaps:,} rows without {by}."] * bool(gaps)
-        )
+        try:
+            for number, (value, fit) in enumerate(fits.items(), 1):
+                context.say(f"{by} = {value} ({number} of {len(fits)})")
+                results[value] = self._finish(fit, context.child(str(value)))
+            told = [f"Dropped {gaps:,} rows without {by}."] * bool(gaps)
+            return Repeated.of(study, by, results, told)
+        except BaseException as error:
+            done = {
+                level: Result.of(r.fit, (), r.context, details=False)
+                for level, r in results.items()
+            }
+            if done := done | ({value: error.finished} if hasattr(error, "finished") else {}):
+                told = [f"Only {len(done)} of the {len(fits)} levels were fitted."]
+                keep(error, Repeated.of(study, by, done, told * (len(done) < len(fits))))
+            raise
 
     def components(self) -> dict[str, Component]:
         given = {role: getattr(self, role) for role in ("mapping", *composition.ROLES)}
@@ -168,9 +175,7 @@ class Analysis:
         fitted: FittedMapping | None = None,
     ) -> Fit:
         """Impute the gaps and map the exposures, unless that has been done."""
-        unmapped = {} if self.mapping else self.components()
-        planned = Fit(study, (Member(fill_roughly(study)),), unmapped)
-        check_memory(planned, asked.imputations if study.incomplete else 1, context)
+        self.check_size(study, asked, context)
         completed = completed or impute(study, asked.imputations, context.child("impute"))
         fitted = fitted or self._map(completed[0], context)
         members = members_of(completed, fitted)
@@ -178,7 +183,9 @@ class Analysis:
         fit = composition.adjusted(fit)
         if self.mapping is not None:
             composition.check_all(fit, self.estimands)
-            check_memory(fit, len(members), context)
+            check_memory(
+                fit.study, [*fit.components.values(), *self.estimands], len(members), context
+            )
         return fit
 
     def _finish(self, fit: Fit, context: Context, details: bool = True) -> Result:

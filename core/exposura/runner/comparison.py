@@ -16,7 +16,7 @@ from ..report.files import distinct_names
 from ..study import Study
 from .analysis import Analysis
 from .options import IMPUTATIONS, RunSettings
-from .result import Result
+from .result import Result, keep
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -65,19 +65,32 @@ def compare(
             analysis.check(study)
         except InputError as error:
             raise InputError(f"In the analysis {name!r}: {error}") from None
-    results = {}
+    results: dict[str, Result] = {}
     with asked.running(progress) as context:
+        for analysis in named.values():
+            analysis.check_size(study, asked, context)
         completed = impute(study, imputations, context.child("impute"))
-        for number, (name, analysis) in enumerate(named.items(), 1):
-            context.say(f"{name} ({number} of {len(named)})")
-            results[name] = analysis.run_in(context, study, asked, completed=completed)
-    table = pd.concat([_labelled(*pair) for pair in results.items()], ignore_index=True)
+        try:
+            for number, (name, analysis) in enumerate(named.items(), 1):
+                context.say(f"{name} ({number} of {len(named)})")
+                results[name] = analysis.run_in(context, study, asked, completed=completed)
+        except BaseException as error:
+            if results:
+                results |= {name: error.finished} if hasattr(error, "finished") else {}
+                keep(error, _together(results, scale))
+            raise
+    return _together(results, scale)
+
+
+def _together(results: Mapping[str, Result], scale: str | None) -> Comparison:
+    first, parts = next(iter(results.values())), [_labelled(*pair) for pair in results.items()]
+    table = pd.concat([part for part in parts if len(part)], ignore_index=True)
     scales = sorted(table["scale"].unique(), key=lambda name: (name != scale, name == "mean"))
     shown = {"comparison": table[table["scale"] == scales[0]].reset_index(drop=True)}
-    shown["columns"] = results[name].tables["columns"]
-    common = [n for n in results[name].notes if all(n in r.notes for r in results.values())]
+    shown["columns"] = first.tables["columns"]
+    common = [n for n in first.notes if all(n in r.notes for r in results.values())]
     own = [f"{name}: {n}" for name, r in results.items() for n in r.notes if n not in common]
-    about = (*common, *own), level, context.seed, study.labels, study
+    about = (*common, *own), first.level, first.seed, first.source.labels, first.source
     return Comparison(table, shown, {"comparison": _forest_plot}, *about, results)
 
 

@@ -12,7 +12,7 @@ from ..fit import Fit
 from ..interfaces import Component, Estimand, NuisanceLearner, OutcomeModel
 from ..interfaces.component import check_kinds
 from ..study import Study
-from ..study.survey import check_selection
+from ..study.selection import check_selection
 
 # The kind of component that fills each role, and the one used if an estimand needs it.
 ROLES = {

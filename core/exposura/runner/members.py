@@ -22,8 +22,10 @@ def members_of(completed: Sequence[Study], mapping: FittedMapping | None) -> tup
     versions, labels, members = mapping.versions(), mapping.labels(), []
     for number in range(max(len(completed), len(versions))):
         study, version = completed[number % len(completed)], versions[number % len(versions)]
-        members.append(Member(study.with_exposures(version.transform(study.table)), version))
-        members[-1].study.labels = {**labels, **study.labels}
+        mapped = study.with_exposures(version.transform(study.table))
+        mapped.labels = {**labels, **study.labels}
+        mapped.percentiles = attrs.evolve(mapped.percentiles, given=version.quantile)
+        members.append(Member(mapped, version))
     return tuple(members)
 
 

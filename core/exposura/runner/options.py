@@ -1,9 +1,11 @@
 """How a run is carried out: its seed, its workers, and whether it fits in memory."""
 
 import functools
+import math
 import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 import attrs
@@ -13,8 +15,9 @@ from threadpoolctl import threadpool_limits
 from .. import remote, settings
 from ..context import Context
 from ..errors import InputError
-from ..fit import Fit
+from ..interfaces import Component
 from ..progress import Progress
+from ..study import Study
 
 IMPUTATIONS = 10
 BYTES_PER_VALUE, BYTES_PER_MEMBER = 24, 5e6
@@ -48,15 +51,24 @@ class RunSettings:
             yield Context(seed, self.n_jobs, Progress(progress), cluster=cluster)
 
 
-def check_memory(fit: Fit, members: int, context: Context) -> None:
-    """Refuse a fit of so many members if this machine could not hold it."""
-    pooled, study = attrs.evolve(context, members=members), fit.study
-    needs = {
-        f"the {one.kind} {one.name!r}": one.memory(study, pooled) for one in fit.components.values()
-    }
+def free_memory() -> float:
+    """In bytes, within any limit that a container or a batch system has set."""
+    limit = math.inf
+    with suppress(OSError, ValueError):
+        group = Path("/proc/self/cgroup").read_text().partition("::/")[2].strip()
+        limit = int(Path("/sys/fs/cgroup", group, "memory.max").read_text())
+    return min(psutil.virtual_memory().available, limit)
+
+
+def check_memory(
+    study: Study, components: Iterable[Component], members: int, context: Context
+) -> None:
+    """Refuse fits to so many versions of a study if this machine could not hold them."""
+    pooled = attrs.evolve(context, members=members)
+    needs = {f"the {one.kind} {one.name!r}": one.memory(study, pooled) for one in components}
     tables = members * (BYTES_PER_VALUE * study.table.size + BYTES_PER_MEMBER)
     needs[f"{members:,} versions of the data" if members > 1 else "the data"] = tables
-    if (total := sum(needs.values())) > (free := psutil.virtual_memory().available):
+    if (total := sum(needs.values())) > (free := free_memory()):
         raise InputError(
             f"This would need about {total / 1e9:,.1f} GB of memory, most of it for "
             f"{max(needs, key=needs.__getitem__)}, and {free / 1e9:,.1f} GB is free. Ask for fewer "

@@ -45,7 +45,8 @@ class Repeated(Report):
         table = pd.concat([*parts, across] if len(across) else parts, ignore_index=True)
         for key in dict.fromkeys(key for result in levels.values() for key in result.tables):
             own = {name: r.tables[key] for name, r in named.items() if key in r.tables}
-            tables[key] = pd.concat(own, names=["level"]).reset_index(0).reset_index(drop=True)
+            title = "by_level" if "level" in next(iter(own.values())) else "level"
+            tables[key] = pd.concat(own, names=[title]).reset_index(0).reset_index(drop=True)
         joint = table[: sum(map(len, parts))].query("variable == '' and scale == 'difference'")
         if len(joint):
             tables["effects"], drawings["effects"] = joint.reset_index(drop=True), _draw_effects

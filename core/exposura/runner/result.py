@@ -83,7 +83,8 @@ class Result(Report):
         fit = attrs.evolve(self.fit, components=components)
         composition.check_all(fit, built)
         with threadpool_limits(1):
-            return attrs.evolve(Result.of(fit, built, self.context), lacking=self.lacking)
+            answered = Result.of(fit, built, self.context)
+        return attrs.evolve(answered, lacking=self.lacking, versions=self.versions)
 
     def predict(self, rows: pd.DataFrame | None = None) -> pd.DataFrame:
         """The mean outcome, with its interval, for new rows or else the study's own."""
@@ -150,7 +151,7 @@ def _notes(fit: Fit, seed: int) -> tuple[str, ...]:
     for role in ("propensity", "regression"):
         if learner := getattr(fit.components.get("model"), role, None) or fit.components.get(role):
             notes.append(f"The {role} learner is {learner.name}.")
-    if fit.study.covariates != fit.source.covariates:
+    if fit.source.weighted and "model" in fit.components and fit.model.adjusts_for_weights:
         notes.append(
             "The model adjusts for the log of the sampling weight, which assumes that selection "
             "depended only on what precedes exposure."

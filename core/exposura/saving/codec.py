@@ -1,5 +1,6 @@
 """Between objects and JSON with numbered arrays. Reading builds only classes that asked for it."""
 
+import datetime
 import functools
 import importlib
 import inspect
@@ -85,6 +86,12 @@ class Writer:
                 return {"array": len(self.arrays) - 1}
             case pd.Interval():
                 return {"interval": self.write([value.left, value.right, value.closed])}
+            case datetime.datetime() | pd.Timedelta():
+                return {"time" if isinstance(value, datetime.date) else "span": value.isoformat()}
+            case datetime.date():
+                return {"date": value.isoformat()}
+            case pd.Period():
+                return {"period": [str(value), value.freqstr]}
             case Study():
                 return {"study": None}
             case pd.DataFrame() if self.rows or not len(value):
@@ -126,11 +133,13 @@ class Writer:
             return self.write(values.to_numpy())
         levelled = isinstance(values.dtype, pd.CategoricalDtype)
         codes, seen = (values.cat.codes, values.cat.categories) if levelled else values.factorize()
+        written = map(self.attempt, seen)
         plain = [
-            v if isinstance(v, int | float | tuple | pd.Interval) else str(v) for v in seen.tolist()
+            str(v) if isinstance(w, dict) and "absent" in w else w
+            for v, w in zip(seen, written, strict=True)
         ]
         about = {"ordered": bool(values.cat.ordered)} if levelled else {}
-        return {"codes": self.write(np.asarray(codes)), "values": self.write(plain), **about}
+        return {"codes": self.write(np.asarray(codes)), "values": plain, **about}
 
 
 @attrs.frozen
@@ -159,6 +168,14 @@ class Reader:
                 return self.arrays[str(number)]
             case {"interval": parts}:
                 return pd.Interval(*self.read(parts))
+            case {"time": words}:
+                return pd.Timestamp(words)
+            case {"span": words}:
+                return pd.Timedelta(words)
+            case {"date": words}:
+                return datetime.date.fromisoformat(words)
+            case {"period": [words, step]}:
+                return pd.Period(words, step)
             case {"study": None}:
                 return self.study
             case {"tuple": parts}:
@@ -182,6 +199,8 @@ class Reader:
             case {"codes": codes, "values": values}:
                 known = pd.Series(self.read(values))
                 return known.reindex(self.read(codes)).reset_index(drop=True)
+            case dict():
+                raise Absent(f"its entry {next(iter(tree), '')!r} is of an unknown kind")
         return tree
 
     def _object(self, kind: Any, version: int, trees: Mapping[str, Any]) -> Any:

@@ -1,6 +1,6 @@
 """Opening a saved result, with or without its data."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +23,12 @@ from ..runner.result import Result
 from ..study import Study
 from . import archive
 from .codec import Absent, Reader
-from .studies import from_outline, reattach
+from .studies import digest, from_outline, reattach
+
+REIMPUTED = (
+    "The gaps were imputed otherwise than when this was fitted, as may happen with another version "
+    "or processor. New averages can differ within their Monte Carlo error."
+)
 
 
 def load(
@@ -39,13 +44,16 @@ def load(
     answers new estimands. Gaps are then imputed again from the same seed, and a model that offers
     no state to save is fitted again.
     """
-    contents, arrays = archive.read(Path(path))
+    contents, arrays = archive.read(path := Path(path).expanduser())
     reader, saved = Reader(arrays), contents["result"]
-    study = _outline(saved, reader)
-    if data is not None or contents["data"]:
-        study = reattach(study, reader.read(contents["data"]) if data is None else data)
-    with RunSettings(seed=contents["seed"], n_jobs=n_jobs).running(progress) as context:
-        return _report(saved, Reader(arrays, study), context, contents["versions"])
+    try:
+        study = _outline(saved, reader)
+        if data is not None or contents["data"]:
+            study = reattach(study, reader.read(contents["data"]) if data is None else data)
+        with RunSettings(seed=contents["seed"], n_jobs=n_jobs).running(progress) as context:
+            return _report(saved, Reader(arrays, study), context, contents["versions"])
+    except Absent as reason:
+        raise InputError(f"Cannot open {path}: {reason}.") from None
 
 
 def _outline(saved: Mapping[str, Any], reader: Reader) -> Study:
@@ -85,18 +93,31 @@ def _report(
         and any(isinstance(m.surface, Unsaved) for m in fit.members if m.draws)
     ):
         fit = sampling.converge(sampling.fit_members(fit, context), estimands, context)[0]
-    shown = _shown(saved, reader, fit.study, context)
+    notes = [
+        f"An estimand's settings are not at hand: {e}." for e, _ in asked if isinstance(e, Absent)
+    ]
+    now = (digest(member.study) for member in fit.members if len(study))
+    if any(old and old != new for old, new in zip(saved["completed"], now, strict=False)):
+        context.say(REIMPUTED)
+        notes.append(REIMPUTED)
+    shown = _shown(saved, reader, fit.study, context, notes)
     return Result(*shown, fit, estimands, findings, context, lacking, versions)
 
 
 def _shown(
-    saved: Mapping[str, Any], reader: Reader, study: Study, context: Context
+    saved: Mapping[str, Any],
+    reader: Reader,
+    study: Study,
+    context: Context,
+    more: Sequence[str] = (),
 ) -> tuple[Any, Any, Any, Any, Any, Any, Any, Any]:
     """The fields of a `Report`. Figures take their labels from `study`."""
     tables = {name: reader.read(table) for name, table in saved["tables"].items()}
     figures = {n: Reader(reader.arrays, study).attempt(f) for n, f in saved["figures"].items()}
     drawings = {name: one for name, one in figures.items() if not isinstance(one, Absent)}
-    notes, withheld = reader.read(saved["notes"]), saved["withheld"]
+    notes, withheld = (*reader.read(saved["notes"]), *more), saved["withheld"]
+    lost = [name for name in figures if name not in drawings]
+    notes += (f"These figures cannot be drawn again: {listing(lost)}.",) * bool(lost)
     notes += (f"Tables of rows were not saved: {listing(withheld)}.",) * bool(withheld)
     about = saved["level"], context.seed, reader.read(saved["labels"]), reader.study
     return reader.read(saved["table"]), tables, drawings, notes, *about

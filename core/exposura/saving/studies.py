@@ -14,15 +14,25 @@ from ..study.study import NOWHERE
 
 KEPT = (
     *("outcome", "exposures", "covariates", "labels", "settings", "columns", "indicators"),
-    *("event", "design", "prevalence", "survey", "to_impute", "censored", "dropped", "notes"),
+    *(
+        "event",
+        "design",
+        "prevalence",
+        "survey",
+        "to_impute",
+        "censored",
+        "dropped",
+        "notes",
+        "expected",
+    ),
 )
-STEPS = 1 << 24  # of a column's range: the last digits may differ, as after a trip through text
+STEPS = 1 << 24  # of a column's range: with single precision, this survives a trip through text
 
 
 def digest(study: Study) -> str:
     """Of the values that are used, in their order. The index and other columns do not count."""
     if not len(study):
-        return vars(study)["digest"]
+        return vars(study).get("digest", "")
     total = hashlib.sha256()
     for name, values in study.table.items():
         if isinstance(values.dtype, pd.CategoricalDtype):
@@ -30,7 +40,7 @@ def digest(study: Study) -> str:
         else:
             numbers = values.to_numpy(float)
             low, high = np.nanmin(numbers), np.nanmax(numbers)
-            about = [f"{low + 0:.7g}", f"{high + 0:.7g}"]
+            about = [np.nan_to_num(numbers + 0).astype("<f4").tobytes().hex()]
             codes = np.nan_to_num(((numbers - low) * (STEPS / (high - low or 1))).round(), nan=-1)
         total.update("\n".join([str(name), *about]).encode() + codes.astype("<i4").tobytes())
     return total.hexdigest()
@@ -51,8 +61,8 @@ def from_outline(saved: dict[str, Any], digest: str = "") -> Study:
 
 def reattach(saved: Study, data: pd.DataFrame | Study | str | Path) -> Study:
     """The study that was fitted, from its data."""
+    table = read_table(data) if isinstance(data, str | Path) else data
     try:
-        table = read_table(data) if isinstance(data, str | Path) else data
         study = table if isinstance(table, Study) else Study(table, **saved.settings)
     except InputError as error:
         raise InputError(f"This is not the data that was fitted: {error}") from None

@@ -35,9 +35,7 @@ def _data(report: Report) -> pd.DataFrame:
     """The columns of the original table that the study was made from."""
     study, settings = report.source, report.source.settings
     if not len(study.original):
-        raise InputError(
-            "This result's study was not made from a table, so it has no rows to save."
-        )
+        raise InputError("This result has no table of rows to save. Load it with its `data` first.")
     limits = [*(settings["detection_limits"] or {}).values(), getattr(report, "by", None)]
     named = {study.outcome, *study.predictors, *study.survey.names, *limits}
     named |= {
@@ -77,6 +75,7 @@ def _fit(result: Result, writer: Writer) -> dict[str, Any]:
         "estimands": [writer.attempt(estimand) for estimand in result.estimands],
         "estimates": [writer.write(list(found.estimates)) for found in result.findings],
         "imputations": fit.imputations,
+        "completed": [digest(member.study) for member in fit.members if fit.source.incomplete],
         "path": list(result.context.path),
         "mapping": writer.attempt(fit.mapping),
         "members": [_member(member, writer) for member in fit.members],

@@ -18,6 +18,7 @@ Limits: TypeAlias = Mapping[str, float | str] | None
 TYPED = r"\s*[<≤]=?\s*"
 WORDS = r"(?i)\s*(?:[<≤]\s*[a-z]+|n\.?d\.?|bdl)\s*"  # these need a limit from elsewhere
 FEWEST_DETECTED = 10
+PILE = 4  # times the count of the commonest other value
 
 
 def flag_of(name: str) -> str:
@@ -54,7 +55,7 @@ def _has_typed_limits(values: pd.Series) -> bool:
     words = pd.Series(values.dropna().unique()).astype(str)
     typed = words.str.match(TYPED + r"[-+.\d]")
     plain = pd.to_numeric(words[~typed], errors="coerce").notna()
-    return bool(typed.any() and 2 * plain.sum() > len(plain))
+    return bool(typed.any() and 2 * plain.sum() >= len(plain))
 
 
 def _limits(table: pd.DataFrame, name: str, given: float | str | None) -> np.ndarray:
@@ -69,7 +70,7 @@ def _limits(table: pd.DataFrame, name: str, given: float | str | None) -> np.nda
 
 
 def _censor(values: pd.Series, limits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Values on their limit count as below it only if that is how all such values were written."""
+    """Values on their limit count as below it if they pile up there, or none is lower."""
     typed = worded = np.zeros(len(values), bool)
     if not pd.api.types.is_numeric_dtype(values):
         words = values.astype(str)
@@ -78,8 +79,12 @@ def _censor(values: pd.Series, limits: np.ndarray) -> tuple[np.ndarray, np.ndarr
         values = words.str.replace(f"^{TYPED}(?=[-+.\\d])", "", regex=True).where(values.notna())
     known, measured = values.notna().to_numpy() & ~worded, np.full(len(values), np.nan)
     measured[known] = as_floats(values[known])
-    below = typed | worded | (measured < limits)
-    below = below if below.any() else measured == limits
+    if typed.any() and np.nanmin(measured) == 0:  # no concentration is measured as zero
+        limits = np.where(np.isnan(limits) & (measured == 0), measured[typed].min(), limits)
+    below, level = typed | worded | (measured < limits), (measured == limits) & ~typed
+    commonest = pd.Series(measured[~below & ~level]).value_counts().to_numpy().max(initial=1)
+    if not below.any() or level.sum() > PILE * commonest:
+        below |= level
     return np.where(below & ~typed, limits, measured), below
 
 

@@ -1,5 +1,6 @@
 """The percentiles that interventions are stated in."""
 
+from collections.abc import Callable
 from typing import Any
 
 import attrs
@@ -15,12 +16,13 @@ from .columns import Column
 class Percentiles:
     """Of the population, from the values that were observed. Imputed ones never count.
 
-    `rest` has those of any columns that are not in `observed`.
+    `rest` has those of any columns that are not in `observed`, and `given` may know some.
     """
 
     observed: pd.DataFrame
     weights: NDArray[np.float64]
     rest: "Percentiles | None" = None
+    given: Callable[[str, float], Any] | None = None
     _known: dict[tuple[str, float], Any] = attrs.Factory(dict)
 
     def of(self, column: Column, probability: float) -> Any:
@@ -29,6 +31,10 @@ class Percentiles:
         return self._known[key]
 
     def _find(self, column: Column, probability: float) -> Any:
+        if self.rest and column.name not in self.observed:
+            return self.rest.of(column, probability)
+        if self.given and (known := self.given(column.name, probability)) is not None:
+            return known
         if not column.numeric and not column.ordered:
             gaps = f" once {column.filler!r} is among them" * (column.filler is not None)
             raise InputError(

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ..errors import InputError, listing, require_known
 from . import gaps
+from .detection import flag_of
 from .survey import UNIT
 
 if TYPE_CHECKING:
@@ -19,7 +20,7 @@ MOST_REPEATS = 100
 
 
 class Source(NamedTuple):
-    """The table that a study was made from, its columns of design, and which rows were used."""
+    """The table that a study was made from, its design and limits as read, and which rows were used."""
 
     table: pd.DataFrame
     design: pd.DataFrame
@@ -48,6 +49,10 @@ def split(study: "Study", source: Source, by: str) -> dict[Any, "Study"]:
 def _within(whole: "Study", source: Source, inside: NDArray[np.bool_]) -> "Study":
     """Cases and controls are taken to have been sampled alike in every level."""
     settings, rows, kept = whole.settings, source.table[inside], source.table[inside & source.used]
+    for name in [name for name in whole.predictors if flag_of(name) in source.design]:
+        values, below = (source.design[column][inside] for column in (name, flag_of(name)))
+        typed = values.astype(object).mask(below, "<" + values.astype(str))  # as the whole was read
+        rows = rows.assign(**{name: typed.to_numpy() if below.any() else values.to_numpy()})
     asked, given = settings["missing"], settings["covariates"]
     constant = [n for n in given if kept[n].nunique(asked.get(n) not in gaps.CODING) == 1]
     cases = whole.outcomes[inside[source.used]].astype(int) * whole.binary
@@ -63,12 +68,12 @@ def _within(whole: "Study", source: Source, inside: NDArray[np.bool_]) -> "Study
         "event": whole.event,
         "prevalence": whole.prevalence and float(share),
         "missing": without_constants(asked),
-        "detection_limits": without_constants(settings["detection_limits"]),
+        "detection_limits": None,
     }
     study = type(whole)(rows, **(settings | own))
     if UNIT in study.table:  # units with no row in this level were drawn all the same
         study.survey = attrs.evolve(study.survey, units=whole.survey.units)
-        study.table[UNIT] = source.design[UNIT].to_numpy()[inside & source.used]
+        study.table[UNIT] = source.design[UNIT].to_numpy()[inside][study._source.used]
     if constant:
         study.notes += (f"Left out {listing(constant)}, constant in this level.",)
     return study

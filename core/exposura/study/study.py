@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
+import attrs
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -20,6 +21,7 @@ from .design import case_weights, design_of
 from .detection import Limits, describe_limits, flag_of, read_limits
 from .outcome import describe_outcome, event_of
 from .percentiles import Percentiles
+from .selection import SELECTION, Expected
 from .splitting import Source, split
 from .survey import LOG_WEIGHT, UNIT, Survey, check_survey, describe_survey
 
@@ -64,6 +66,7 @@ class Study:
     """
 
     table: pd.DataFrame
+    expected: Expected | None = None
 
     def __init__(
         self,
@@ -130,8 +133,6 @@ class Study:
         self.design, self.prevalence = design_of(design, prevalence, self.binary), prevalence
         if self.binary:
             self.table[outcome] = (self.table[outcome] == self.event).astype(float)
-        if self.weighted:
-            self.columns[LOG_WEIGHT] = Column(LOG_WEIGHT, "continuous")
         check_survey(self)
         self.notes = (*notes, *describe_outcome(self), *describe_survey(self))
         self.percentiles = Percentiles(self._observed(), self.weights)
@@ -144,13 +145,14 @@ class Study:
         coded = {*settings["categorical"], *settings["ordered"]}
         measured = [name for name in self.predictors if name not in coded]
         limited = read_limits(table, measured, settings["detection_limits"], asked)
-        used = used.assign(**{name: limited.pop(name) for name in measured if name in limited})
+        numbers = {name: limited.pop(name) for name in measured if name in limited}
+        used = used.assign(**numbers)
         self.survey, design = named.read(table)
         weight = {f"a positive {named.weights}": design[c].array for c in design if c == LOG_WEIGHT}
         rows, notes = gaps.usable_rows(
             used.assign(**weight), {**asked, **dict.fromkeys(weight, "drop")}
         )
-        self._source = Source(table.copy(deep=False), design, rows)
+        self._source = Source(table.copy(deep=False), design.assign(**limited, **numbers), rows)
         self.dropped, beside = int((~rows).sum()), design.assign(**limited)[rows]
         idle = [n for n in limited if not beside[n].any()]
         idle += [LOG_WEIGHT] * (LOG_WEIGHT in beside and beside[LOG_WEIGHT].nunique() == 1)
@@ -230,6 +232,12 @@ class Study:
             self.table if clusters is None else self.table.set_axis(pd.Index(clusters, name=UNIT))
         )
 
+    def unclustered(self) -> "Study":
+        """The same study, for a model that is to take its rows as independent."""
+        other = copy.copy(self)
+        other.survey = attrs.evolve(self.survey, cluster=None)
+        return other
+
     @property
     def weighted(self) -> bool:
         """Whether it has sampling weights that differ."""
@@ -275,18 +283,26 @@ class Study:
         return float(np.exp(self.table[LOG_WEIGHT].to_numpy()).mean())
 
     def adjusting_for_weights(self, adjusting: bool = True) -> "Study":
-        """The same study with the log of any sampling weights as its last covariate, or without."""
-        if not self.weighted:
+        """The same study with a last covariate for any sampling weights, or without it."""
+        if not self.weighted or adjusting == (SELECTION in self.covariates):
             return self
-        other, own = copy.copy(self), tuple(n for n in self.covariates if n != LOG_WEIGHT)
-        other.covariates = own + (LOG_WEIGHT,) * adjusting
+        other = copy.copy(self)
+        if not adjusting:
+            other.covariates, other.table = self.covariates[:-1], self.table.drop(columns=SELECTION)
+        elif expected := Expected({}, np.zeros(1)) if self.incomplete else Expected.of(self):
+            other.covariates, other.expected = (*self.covariates, SELECTION), expected
+            other.columns = {**self.columns, SELECTION: Column(SELECTION, "continuous")}
+            other.table = self.table.assign(**{SELECTION: expected.beyond(self, self.table)})
+            other.percentiles = Percentiles(
+                other.table[[SELECTION]], self.weights, self.percentiles
+            )
         return other
 
     def modifiers(self, chosen: Iterable[str] | None) -> tuple[str, ...]:
-        """Some covariates, or by default all. A log weight that is adjusted for is among them."""
+        """Some covariates, or by default all. A weight that is adjusted for is among them."""
         if chosen is None:
             return self.covariates
-        return tuple(dict.fromkeys([*chosen, *{LOG_WEIGHT}.intersection(self.covariates)]))
+        return tuple(dict.fromkeys([*chosen, *{SELECTION}.intersection(self.covariates)]))
 
     def stratum_weights(self, prevalence: float | None = None) -> NDArray[np.float64]:
         """The weight of a control and of a case, perhaps at another prevalence; 1 in a cohort."""
@@ -306,22 +322,19 @@ class Study:
 
     def conform(self, rows: pd.DataFrame, names: Iterable[str] | None = None) -> pd.DataFrame:
         """The predictors of other rows, typed as the study's own, and any log weights."""
-        if self.weighted and LOG_WEIGHT not in rows and self.survey.weights in rows:
-            weights = self.survey.log_weights(rows[self.survey.weights])
-            rows = rows if np.isnan(weights).any() else rows.assign(**{LOG_WEIGHT: weights})
-        if names is None:
-            names = [*self.predictors, *[LOG_WEIGHT] * (self.weighted and LOG_WEIGHT in rows)]
-        if LOG_WEIGHT in (names := list(names)) and LOG_WEIGHT not in rows:
-            raise InputError(
-                "The model adjusts for the sampling weight, so each of the rows given needs a "
-                f"positive {self.survey.weights!r}."
-            )
+        wanted = list(self.predictors if names is None else names)
+        derived = SELECTION in wanted and SELECTION not in rows
         flags = {flag: n for n, flag in self.indicators.items() if n in rows and flag not in rows}
         rows = rows.assign(**{flag: rows[name].isna().to_numpy() for flag, name in flags.items()})
-        if absent := [name for name in names if name not in rows.columns]:
+        if absent := [name for name in wanted if name not in (*rows.columns, SELECTION)]:
             raise InputError(f"The rows given have no column {listing(absent)}.")
-        typed = {name: self.columns[name].conform(rows[name]).array for name in names}
-        return pd.DataFrame(typed, index=rows.index)
+        given = [name for name in wanted if name in rows]
+        typed = pd.DataFrame({n: self.columns[n].conform(rows[n]).array for n in given}, rows.index)
+        if self.weighted and names is None:
+            typed = typed.assign(**self.survey.weights_in(rows))
+        if self.expected and derived:
+            typed[SELECTION] = self.expected.beyond(self, typed)
+        return typed
 
     def quantile(self, name: str, probability: float) -> Any:
         """A quantile in the population; one of the column's levels unless it is continuous."""
@@ -371,7 +384,9 @@ class Study:
         other = copy.copy(self)
         other.table, other._source = table, NOWHERE
         other.to_impute = {n: method for n, method in self.to_impute.items() if table[n].hasnans}
-        other.censored = tuple(name for name in self.censored if flag_of(name) in table)
+        other.censored = tuple(
+            name for name in self.censored if np.any(table.get(flag_of(name), False))
+        )
         vars(other).pop("_mean_weight", None)
         return other
 
@@ -389,7 +404,7 @@ class Study:
         mapped.exposures, exposures = tuple(exposures.columns), exposures.set_axis(self.table.index)
         check_roles(pd.concat([self.table[kept], exposures], axis=1), mapped, [])
         new = {name: Column.infer(exposures[name].dropna()) for name in mapped.exposures}
-        mapped.columns = {name: self.columns[name] for name in kept if name != UNIT} | new
+        mapped.columns = {name: self.columns[name] for name in kept if name not in design} | new
         mapped.indicators = {n: flag for n, flag in self.indicators.items() if n in kept}
         typed = mapped.conform(exposures, new)
         mapped.table = pd.concat([self.table[kept[:1]], typed, self.table[kept[1:]]], axis=1)

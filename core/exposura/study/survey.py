@@ -18,10 +18,9 @@ from .columns import as_floats
 if TYPE_CHECKING:
     from .study import Study
 
-LOG_WEIGHT, UNIT = "log(sampling weight)", "(sampling unit)"
+LOG_WEIGHT, UNIT = "(log weight)", "(sampling unit)"
 DESIGNS = ("weights", "cluster")
 FEWEST_DEGREES = 4
-MOST_EXPLAINED = 0.8  # of the log weight, by the outcome or one exposure
 
 
 @savable
@@ -69,6 +68,13 @@ class Survey:
         raw = _weights(weights)
         return np.log(np.where(raw > 0, raw, np.nan) / self.typical).round(11)
 
+    def weights_in(self, rows: pd.DataFrame) -> dict[str, NDArray[np.float64]]:
+        """The column of log weights for other rows, if all of them have one."""
+        if LOG_WEIGHT in rows:
+            return {LOG_WEIGHT: rows[LOG_WEIGHT].to_numpy()}
+        logs = self.log_weights(rows[self.weights]) if self.weights in rows else np.array([np.nan])
+        return {} if np.isnan(logs).any() else {LOG_WEIGHT: logs}
+
     def _number(self, table: pd.DataFrame) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
         """Clusters are nested in strata, so their names may repeat. A row without one gets -1."""
         rows = np.arange(len(table))
@@ -111,7 +117,8 @@ def check_survey(study: "Study") -> None:
     if survey.names and study.design == "case_control":
         raise InputError(
             "A case-control study takes no `weights`, `strata` or `cluster`. Leave out `design` "
-            "and `prevalence`, and give weights that include the sampling of cases and controls."
+            "and `prevalence`, give weights that include the sampling of cases and controls, and "
+            "use `glm` or an estimand that needs no model."
         )
     if study.outcome in survey.names:
         raise InputError(f"The outcome {study.outcome!r} cannot also describe the design.")
@@ -140,17 +147,3 @@ def describe_survey(study: "Study") -> list[str]:
         parts += [f"{len(strata):,} strata ({survey.strata})"] * bool(survey.strata)
         notes.append(f"{' in '.join(parts)}: {study.degrees:,} degrees of freedom.")
     return notes
-
-
-def check_selection(study: "Study", model: str) -> None:
-    """Adjusting for a weight that is all but the outcome or an exposure would erase the effect."""
-    weights = study.table[LOG_WEIGHT].to_numpy()
-    for name in (study.outcome, *study.exposures):
-        binary = name == study.outcome and study.binary
-        features = np.c_[study.outcomes, 1 - study.outcomes] if binary else study.features([name])
-        left = weights - features @ np.linalg.lstsq(features, weights)[0]
-        if left.var() < (1 - MOST_EXPLAINED) * weights.var():
-            raise InputError(
-                f"The model {model!r} adjusts for the sampling weight, which is right only if "
-                f"selection preceded exposure, but the weights follow {name!r}."
-            )

@@ -37,6 +37,12 @@ class RiskFactors(ex.Estimand):
     quantiles: tuple[float, ...] = attrs.field(default=(0.9, 0.1), converter=_as_quantiles)
     approximation: str | None = ex.settings.choice(None, "odds_ratio")
 
+    def check_fit(self, fit: ex.Fit) -> None:
+        if self.approximation and fit.study.weighted:
+            raise ex.InputError(
+                "`approximation` averages over the sample, so it ignores `weights`."
+            )
+
     def values_of(self, study: ex.Study, name: str) -> tuple[Any, ...]:
         """An exposure's levels, or else its high and its low value."""
         return study.columns[name].targets or tuple(study.quantile(name, p) for p in self.quantiles)

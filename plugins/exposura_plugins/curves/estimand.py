@@ -51,7 +51,7 @@ class ResponseCurves(Contrast):
     name = "response_curves"
     exposure_kinds = ("continuous", "binary")
 
-    points: int = ex.settings.count(25, least=3, kw_only=True)
+    points: int = ex.settings.count(25, least=3, most=500, kw_only=True)
     pairs: tuple[tuple[str, ...], ...] | None = attrs.field(
         default=None, converter=_as_pairs, kw_only=True
     )

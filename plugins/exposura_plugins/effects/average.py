@@ -60,18 +60,13 @@ class AverageEffect(Contrast):
     Args:
         intervention: By default, every exposure at its upper quartile.
         reference: By default, every exposure at its lower quartile.
-        weights: Add each exposure's part in the difference, and the positive and negative sums.
+        weights: Add each exposure's part in the effect, and the positive and negative sums.
     """
 
     name = "average_effect"
     steers = relative = True
 
     weights: bool = ex.settings.flag(False, kw_only=True)
-
-    def check(self, study: ex.Study) -> None:
-        Contrast.check(self, study)
-        if self.weights and study.ratios_only:
-            raise ex.InputError("`weights` divide a risk difference, which needs the `prevalence`.")
 
     def estimate(self, fit: ex.Fit, context: ex.Context) -> ex.Findings:
         averages = fit.average(lambda member, rows: self.values(fit, member, rows), context)

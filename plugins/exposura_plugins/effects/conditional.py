@@ -37,7 +37,7 @@ class ConditionalEffect(Contrast):
     steers = conditional = relative = True
 
     by: tuple[str, ...] = ex.settings.names((), kw_only=True)
-    bins: int = ex.settings.count(3, least=2, kw_only=True)
+    bins: int = ex.settings.count(3, least=2, most=256, kw_only=True)
     rows: pd.DataFrame | None = attrs.field(
         default=None,
         kw_only=True,

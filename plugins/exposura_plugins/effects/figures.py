@@ -40,5 +40,5 @@ def weights(table: pd.DataFrame, study: ex.Study) -> "Figure":
     ex.figures.intervals(
         right, table.assign(name=table["variable"].map(study.label), supported=True), "name"
     )
-    ex.figures.effect_axis(right, "difference")
+    ex.figures.effect_axis(right, "log_odds" if study.binary else "difference")
     return figure

@@ -38,10 +38,10 @@ class Factors(ex.ExposureMapping):
 
     factors: int | None = ex.settings.count(None)
     least_share: float = ex.settings.number(0.05, 0, 1)
-    levels: int = ex.settings.count(3, least=0)
+    levels: int = ex.settings.count(3, least=0, most=256)
     log: bool = ex.settings.flag(False)
     energy: str | None = ex.settings.text()
-    versions: int = ex.settings.count(5)
+    versions: int = ex.settings.count(5, most=1000)
 
     def __attrs_post_init__(self) -> None:
         if self.levels == 1:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import attrs
 import numpy as np
@@ -10,7 +10,7 @@ import pandas as pd
 
 import exposura as ex
 from exposura import Array
-from exposura_plugins.quantiles import cut
+from exposura_plugins.quantiles import Limits, cut
 
 from .gibbs import score_weights
 from .preparing import Preparation
@@ -52,6 +52,10 @@ class Scoring(ex.FittedMapping):
     def scores(self, rows: pd.DataFrame) -> pd.DataFrame:
         values = self.preparation.standardise(rows) @ self.weights
         return pd.DataFrame(values, rows.index, self.names)
+
+    def quantile(self, name: str, probability: float) -> Any:
+        limits = self.limits[self.names.index(name)]
+        return Limits({name: limits}).quantile(name, probability)
 
     def transform(self, rows: pd.DataFrame) -> pd.DataFrame:
         scores = self.scores(rows)

@@ -10,7 +10,7 @@ import numpy as np
 from .draws import empty_store, join, trim
 from .encoding import Encoding
 from .kernels import layout
-from .kernels.layout import Fitted, Forest, Inputs, Outcome, Stored, padded
+from .kernels.layout import Clusters, Fitted, Forest, Inputs, Outcome, Stored, padded
 from .kernels.sweep import run_sweeps
 
 STRETCH_SECONDS = 0.1  # how often the kernel returns, for progress and Ctrl-C
@@ -51,7 +51,7 @@ def describe_terms(encoding: Encoding) -> layout.Records:
     return records
 
 
-def plant(encoding: Encoding, rng: np.random.Generator, clusters: int = 0) -> Forest:
+def plant(encoding: Encoding, rng: np.random.Generator, clusters: Clusters = Clusters()) -> Forest:
     """Stumps of value zero, with shapes from the prior."""
     terms = describe_terms(encoding)
     trees = np.zeros((terms["last"][-1], layout.HEAP), layout.NODE)
@@ -75,9 +75,11 @@ def plant(encoding: Encoding, rng: np.random.Generator, clusters: int = 0) -> Fo
         ],
         bool,
     )
-    preferences, noise = allowed.cumsum(axis=1, dtype=float), [0.9, 0.1] if clusters else [1.0, 0.0]
-    intercepts = np.zeros(clusters, np.float32)
-    return Forest(terms, trees, shapes, allowed, preferences, np.array(noise), intercepts)
+    shared = np.full(len(clusters.squares), 0.1) / max(len(clusters.squares), 1)
+    noise, effects = np.r_[1 - shared.sum(), shared], np.zeros_like(clusters.squares)
+    return Forest(
+        terms, trees, shapes, allowed, allowed.cumsum(axis=1, dtype=float), noise, effects
+    )
 
 
 @attrs.frozen(eq=False)
@@ -112,8 +114,9 @@ def _new_fitted(forest: Forest, inputs: Inputs, outcome: Outcome) -> Fitted:
     if not outcome.probit:
         target[: inputs.rows] = outcome.values
     fits = padded(len(forest.terms), inputs.rows, np.float32)
-    layers, sizes, collapsed = outcome.clusters
+    layers, _, squares, collapsed = outcome.clusters
     white = padded((layout.POOL + 1) * collapsed, inputs.rows, np.float32)
-    whitening = layout.Whitening(layers, np.zeros_like(sizes), np.zeros_like(sizes), white)
+    shares, sums = np.zeros((2, squares.shape[1]), np.float32)
+    whitening = layout.Whitening(layers, shares, sums, white)
     members = padded(len(forest.trees), inputs.rows, np.uint8)
     return Fitted(target, residual, fits, members, whitening)

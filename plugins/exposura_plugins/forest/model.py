@@ -21,7 +21,7 @@ class ForestModel(ex.OutcomeModel):
     """A sum of terms, with Gaussian noise or, for a binary outcome, a probit link.
 
     A subclass only lists its terms. In a survey the log weight is among the study's covariates,
-    and each cluster has a random intercept, which predictions average over.
+    and each cluster has a random intercept and slopes, which predictions average over.
 
     Args:
         chains: How many Markov chains to run. By default 4, or 2 for each of several imputations.

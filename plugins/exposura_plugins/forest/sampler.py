@@ -59,7 +59,7 @@ class Sampler:
         outcome = Outcome(values[order].astype(np.float32), study.binary, centre, noise, clusters)
         count = model.chain_count(context)
         generators = [context.rng(f"chain {number}") for number in range(count)]
-        chains = tuple(Chain(plant(encoding, rng, len(clusters.sizes)), rng) for rng in generators)
+        chains = tuple(Chain(plant(encoding, rng, clusters), rng) for rng in generators)
         schedule = Schedule.first(model, terms, len(study), count * context.members)
         form, inputs = Form(encoding, centre, spread, study.binary), study.table.iloc[order]
         return cls(form, order, encoding.encode(inputs), outcome, schedule, chains)

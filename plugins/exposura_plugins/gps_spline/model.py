@@ -62,7 +62,7 @@ class GPSSpline(ex.OutcomeModel):
     propensity: ex.NuisanceLearner | None = ex.component_field("learner")
     trim: float = trim_field()
     folds: int | None = ex.settings.count(None)
-    draws: int | None = ex.settings.count(None, least=20)
+    draws: int | None = ex.settings.count(None, least=20, most=100_000)
 
     def check(self, study: ex.Study) -> None:
         if len(study.exposures) > 1:

@@ -72,7 +72,7 @@ class Importance(ex.Estimand):
             "shares": rows.drop(columns=["subgroup", "intervention"]),
             "tests": pd.concat(tests, ignore_index=True),
         }
-        drawing = partial(figures.shares, what=self.what, label=fit.study.label)
+        drawing = partial(figures.shares, what=self.what, study=fit.study)
         return ex.Findings(estimates, tables, {"shares": drawing})
 
     def across(self, levels: Mapping[str, ex.Findings], fit: ex.Fit) -> ex.Findings:

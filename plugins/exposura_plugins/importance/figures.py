@@ -1,6 +1,5 @@
 """Figures of importance. Shares keep the columns' order, and are always shown with their total."""
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -13,12 +12,14 @@ if TYPE_CHECKING:
 SHARE = "Share that cannot be explained without it"
 
 
-def shares(table: pd.DataFrame, what: str, label: Callable[[str], str]) -> "Figure":
+def shares(table: pd.DataFrame, what: str, study: ex.Study) -> "Figure":
     groups = table.groupby((table["scale"] == "variance").cumsum())
     figure, grid = ex.figures.panels(len(groups), what, (5.4, 1.8 + 0.25 * groups.size().max()))
     for axes, (_, rows) in zip(grid, groups, strict=True):
         total, parts = rows.iloc[0], rows.iloc[1:]
-        ex.figures.intervals(axes, parts.assign(variable=parts["variable"].map(label)), "variable")
+        ex.figures.intervals(
+            axes, parts.assign(variable=parts["variable"].map(study.label)), "variable"
+        )
         lines = [f"Total {total['estimate']:.3g} ({total['lower']:.3g} to {total['upper']:.3g})"]
         lines += [f"against {total['reference']}" if total["reference"] else "", total["note"]]
         title = "\n".join(ex.figures.wrap(line, 50) for line in lines if line)
@@ -26,7 +27,7 @@ def shares(table: pd.DataFrame, what: str, label: Callable[[str], str]) -> "Figu
     return figure
 
 
-def heat_map(table: pd.DataFrame, label: Callable[[str], str]) -> "Figure":
+def heat_map(table: pd.DataFrame, study: ex.Study) -> "Figure":
     groups = table.groupby("reference_number")
     size = 2.6 + 0.6 * table["subgroup"].nunique(), 1.4 + 0.3 * table["variable"].nunique()
     figure, grid = ex.figures.panels(len(groups), "Importance by level, with each total", size)
@@ -38,6 +39,6 @@ def heat_map(table: pd.DataFrame, label: Callable[[str], str]) -> "Figure":
         values.columns = (
             totals["subgroup"] + totals["estimate"].map(" ({:.2g}".format) + unclear + ")"
         )
-        ex.figures.heat_map(axes, values.rename(index=label), "Share", (0, 1))
+        ex.figures.heat_map(axes, values.rename(index=study.label), "Share", (0, 1))
         axes.set_title(f"Reference {number}" if len(groups) > 1 else "")
     return figure

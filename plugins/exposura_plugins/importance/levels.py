@@ -35,8 +35,8 @@ def across_levels(levels: Mapping[str, ex.Findings], fit: ex.Fit, what: str) -> 
         averages.append(_average(estimates, draws, fit.level, reference))
     tables = {"heat_map": pd.DataFrame(rows), "average": pd.DataFrame([e.row() for e in averages])}
     drawings: dict[str, ex.Drawing] = {
-        "heat_map": partial(figures.heat_map, label=fit.study.label),
-        "average": partial(figures.shares, what=what, label=fit.study.label),
+        "heat_map": partial(figures.heat_map, study=fit.study),
+        "average": partial(figures.shares, what=what, study=fit.study),
     }
     return ex.Findings(averages, tables, drawings)
 

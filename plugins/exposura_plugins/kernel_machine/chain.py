@@ -19,8 +19,14 @@ from exposura import Array
 
 from .lowrank import NOISE_PRIOR, Basis, Data, noise_shape, posterior
 
-LEAST_RATE, FIRST_RATE, TYPICAL_VARIANCE = 0.01, 0.05, 10.0
+LEAST_RATE, FEW_GROUPS, TYPICAL_VARIANCE = 0.01, 7, 10.0
+SPAN = 1000.0  # half of all fresh rates come from the prior, and half log-uniformly from this span
 MOST_SHARED = 99.0  # under the probit link, whose latents would otherwise freeze
+
+
+def _favour(multiple: float) -> float:
+    """The log of the prior's density over that of fresh rates, at a multiple of the least rate."""
+    return -np.log((1 + multiple * (multiple < SPAN) / np.log(SPAN)) / 2)
 
 
 def _prior(variances: Array, probit: bool) -> float:
@@ -31,11 +37,12 @@ def _prior(variances: Array, probit: bool) -> float:
 
 @ex.savable
 class Kept(NamedTuple):
-    """Each is draws x something: columns, knots and linear terms."""
+    """By draw. `reached` is the share of the process' prior variance that the knots keep."""
 
     rates: Array
     weights: Array
     slopes: Array
+    reached: Array
 
 
 @attrs.frozen(eq=False)
@@ -47,6 +54,11 @@ class Problem:
     owners: np.ndarray
     groups: Sequence[Sequence[int]]
     selection: bool
+
+    @property
+    def least_rate(self) -> float:
+        """Among many exposures the usual floor would bend even a plane."""
+        return LEAST_RATE * min(FEW_GROUPS / len(self.groups), 1) ** 2
 
 
 @attrs.define(eq=False)
@@ -62,7 +74,7 @@ class Chain:
     def start(cls, problem: Problem, rng: np.random.Generator) -> "Chain":
         rates = np.zeros(problem.owners[-1] + 1)
         for group in problem.groups:
-            rates[rng.choice(group)] = FIRST_RATE * rng.uniform(0.5, 2)
+            rates[rng.choice(group)] = problem.least_rate * 30 ** rng.random()
         target = 1.6 * problem.outcomes - 0.8 if problem.data.probit else problem.outcomes
         return cls(rates, np.array([5.0, 0.1 * bool(len(problem.data.sizes))]), target, rng)
 
@@ -106,23 +118,28 @@ class Chain:
 
     def _propose(self, problem: Problem) -> tuple[Array, float]:
         """New rates, and their log odds by the prior and the proposal."""
-        rng, rates, groups = self.rng, self.rates.copy(), problem.groups
+        rng, rates, groups, least = self.rng, self.rates.copy(), problem.groups, problem.least_rate
         inside = [group for group in groups if rates[group].any()]
+        fresh = least * (1 / (1 - rng.random()) if rng.random() < 0.5 else SPAN ** rng.random())
         if problem.selection and rng.random() < 0.5:
             group, count = groups[int(rng.integers(len(groups)))], len(inside)
-            if rates[group].any():
+            if old := rates[group].max():
                 rates[group] = 0
-                return rates, np.log((len(groups) - count + 1) / count)
-            rates[rng.choice(group)] = LEAST_RATE / (1 - rng.random())
-            return rates, np.log((count + 1) / (len(groups) - count))
+                return rates, np.log((len(groups) - count + 1) / count) - _favour(old / least)
+            rates[rng.choice(group)] = fresh
+            return rates, np.log((count + 1) / (len(groups) - count)) + _favour(fresh / least)
         if not inside:
             return rates, -np.inf
         group = inside[rng.integers(len(inside))]
-        if len(group) > 1 and rng.random() < 0.5:
+        old, choice = rates[group].max(), rng.random()
+        if len(group) > 1 and choice < 0.6:
             rates[group] = np.roll(rates[group], rng.integers(1, len(group)))
-            return rates, 0.0
+            if choice < 0.3:
+                return rates, 0.0
+            rates[group] *= fresh / old
+            return rates, _favour(fresh / least) - _favour(old / least)
         rates[group] *= np.exp(step := rng.normal(0, 0.6))
-        return rates, -step if rates[group].max() >= LEAST_RATE else -np.inf
+        return rates, -step if rates[group].max() >= least else -np.inf
 
     def _redraw_latents(self, problem: Problem, means: Array) -> None:
         data, signs, shared = problem.data, 2 * problem.outcomes - 1, self.variances[1]
@@ -139,4 +156,5 @@ class Chain:
         coefficients = coefficients / np.sqrt(1 + problem.data.probit * self.variances[1])
         weights = np.zeros(len(problem.data.knots))
         weights[basis.chosen] = coefficients[: len(basis.chosen)]
-        return self.rates, weights, coefficients[len(basis.chosen) :]
+        reached = basis.gram.diagonal()[: len(basis.chosen)].sum() / len(self.target)
+        return self.rates, weights, coefficients[len(basis.chosen) :], reached

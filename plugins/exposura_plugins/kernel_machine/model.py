@@ -24,8 +24,10 @@ DRAWS, FEWEST_DRAWS = 1000, 50  # over all chains, and for each
 class BKMR(ex.OutcomeModel):
     """Bayesian kernel machine regression: linear covariates plus a Gaussian process in exposures.
 
+    The kernel sees each exposure's normal score, so none needs a log or scaling.
+
     Args:
-        groups: Named sets of exposures. Each is selected as a whole, and then holds one of them.
+        groups: Named sets of exposures that stand in for each other. At most one of a set enters.
         selection: Give each exposure or group a spike-and-slab prior.
         modifiers: Covariates that enter the kernel too, so that effects may vary with them.
         knots: The most points that the kernel is evaluated at. Time rises with their square.
@@ -57,6 +59,9 @@ class BKMR(ex.OutcomeModel):
         grouped = list(itertools.chain(*self.groups.values()))
         if twice := {name for name in grouped if grouped.count(name) > 1}:
             raise ex.InputError(f"{ex.listing(sorted(twice))} is in more than one of `groups`.")
+        levels = sum(len(study.columns[n].levels) for n in (*study.exposures, *self.modifiers))
+        if levels > self.knots:
+            raise ex.InputError(f"The kernel's columns have {levels} levels; give as many `knots`.")
         if self.groups and not self.selection:
             raise ex.InputError("`groups` are for `selection`, which is switched off.")
         if (width := _design(study).width(study)) >= len(study):
@@ -80,11 +85,11 @@ class BKMR(ex.OutcomeModel):
 
         from .chain import Problem
         from .lowrank import Data
-        from .space import Space, draw_knots
+        from .space import Space, find_knots
 
         names, outcomes = [*study.exposures, *self.effect_modifiers(study)], study.outcomes
         space, members = Space.of(study.table[names]), sparse.csc_array((0, len(study)))
-        knots = space.place(draw_knots(study, names, self.knots, context.rng("knots")))
+        knots = find_knots(study, space, self.knots, context.rng("knots"))
         if study.clusters is not None and len(set(study.clusters)) < len(study):
             own = np.unique(study.clusters, return_inverse=True)[1]
             members = sparse.csc_array((np.ones(len(own)), own, np.arange(len(own) + 1)))

@@ -1,6 +1,6 @@
 """Where rows lie for the kernel, and the knots that stand for them."""
 
-from collections.abc import Sequence
+import itertools
 
 import attrs
 import numpy as np
@@ -12,6 +12,7 @@ from exposura import Array
 from exposura_plugins.forest import Ruler
 
 REACH = 1.2  # knots are spread wider than the rows, or the tails would have none
+DRAWN, ROUNDS, PER_LEVEL = 20, 6, 3
 
 
 @ex.savable
@@ -41,13 +42,28 @@ class Space:
         return np.hstack(parts)
 
 
-def draw_knots(
-    study: ex.Study, names: Sequence[str], count: int, rng: np.random.Generator
-) -> pd.DataFrame:
-    """Made-up rows, with the columns' own margins and rank correlations. None is anyone's."""
+def find_knots(study: ex.Study, space: Space, count: int, rng: np.random.Generator) -> Array:
+    """The centres of made-up rows, which have the columns' margins and rank correlations.
+
+    So no knot is anyone's row. Every level of a column has some, however rare it is.
+    """
+    names, size = list(space.rulers), DRAWN * count
     ranks = np.array([study.ranks(name) for name in names])
     variances, axes = np.linalg.eigh(np.atleast_2d(np.corrcoef(ranks)))
-    normal = (axes * np.sqrt(variances.clip(0))) @ rng.standard_normal((len(names), count))
+    normal = (axes * np.sqrt(variances.clip(0))) @ rng.standard_normal((len(names), size))
     places = (ndtr(REACH * normal) * len(study)).astype(int).clip(0, len(study) - 1)
     columns = zip(names, ranks.argsort(axis=1), places, strict=True)
-    return pd.DataFrame({n: study.table[n].array.take(order[own]) for n, order, own in columns})
+    points = space.place(pd.DataFrame({n: study.table[n].array.take(o[p]) for n, o, p in columns}))
+    knots = points[:count].copy()
+    for _ in range(ROUNDS):  # of Lloyd's algorithm
+        nearest = (points @ knots.T - (knots**2).sum(axis=1) / 2).argmax(axis=1)
+        means = pd.DataFrame(points).groupby(nearest).mean()
+        knots[means.index] = means
+    spare = itertools.cycle(range(count))
+    for number, ruler in enumerate(space.rulers.values()):
+        own, corners = space.owners == number, np.sqrt(2) * np.eye(ruler.levels)
+        for level in range(ruler.levels):
+            lacking = min(PER_LEVEL, count // ruler.levels) - (knots[:, own][:, level] > 1).sum()
+            for knot in itertools.islice(spare, max(lacking, 0)):
+                knots[knot, own] = corners[level]
+    return knots

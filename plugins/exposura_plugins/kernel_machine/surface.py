@@ -15,6 +15,7 @@ from .chain import Chain, Kept, Problem
 from .space import Space
 
 BLOCK_DRAWS, BLOCK_VALUES = 128, 1 << 16
+ENOUGH = 0.95
 MOST_THIN = 16  # times what it was at first
 
 
@@ -101,15 +102,16 @@ class KernelSurface(ex.Surface):
         return attrs.evolve(self, kept=kept, thins=(first, 2 * thin), running=(problem, chains))
 
     def describe(self) -> str:
-        draws, ranks = len(self.kept.rates) // self.count, (self.kept.weights != 0).sum(axis=1)
+        draws, reached = len(self.kept.rates) // self.count, self.kept.reached.mean()
         length = self.warmup + draws * self.thins[1]
-        words = (
-            f"{self.count} chain{'s' * (self.count > 1)} of {length:,} "
-            f"iterations; {draws:,} draws kept from each after {self.warmup:,} of warm-up. "
-            f"The kernel used {np.median(ranks):.0f} of {len(self.knots)} knots"
+        advice = " The surface is smoother than it should be: raise `knots`." * bool(
+            reached < ENOUGH
         )
-        full = np.median(ranks) == len(self.knots)
-        return words + ("; more `knots` would allow a rougher surface." if full else ".")
+        return (
+            f"{self.count} chain{'s' * (self.count > 1)} of {length:,} iterations; {draws:,} draws "
+            f"kept from each after {self.warmup:,} of warm-up. {len(self.knots)} knots keep "
+            f"{100 * reached:.1f}% of the kernel's variance.{advice}"
+        )
 
 
 @attrs.frozen(eq=False)

@@ -75,6 +75,10 @@ class Encoder:
         ]
         tests = np.max(each, axis=0)[first, second]
         best = np.argsort(-tests)[:MOST_PRODUCTS]
+        if (clusters := ex.clusters_of(features)) is not None:
+            parts = (values[first[best]] * values[second[best]]).T
+            sums = [pd.DataFrame(parts * r[:, None]).groupby(clusters).sum() for r in residuals.T]
+            tests[best] = np.max([s.sum() ** 2 / ((s**2).sum() + 1e-300) for s in sums], axis=0)
         best = best[tests[best] > 2 * np.log(len(tests) + 1) + 2]
         return attrs.evolve(self, products=tuple((names[first[k]], names[second[k]]) for k in best))
 

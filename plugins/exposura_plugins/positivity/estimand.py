@@ -1,5 +1,6 @@
 """The `positivity` estimand."""
 
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import attrs
@@ -72,7 +73,7 @@ class Positivity(Contrast):
             "scale in ['share', 'difference']"
         )
         tables = {"checks": table.reset_index(drop=True), "chances": pd.DataFrame(rows)}
-        return ex.Findings(estimates, tables, {"checks": lambda table: _draw(table, study)})
+        return ex.Findings(estimates, tables, {"checks": partial(_draw, study=study)})
 
 
 def _shares(

@@ -9,9 +9,8 @@ import pandas as pd
 
 import exposura as ex
 
-__all__ = ["Quantiles", "cut"]
+__all__ = ["Limits", "Quantiles", "cut"]
 
-MOST_LEVELS = 256
 WORDS = {2: ["low", "high"], 3: ["low", "medium", "high"]}
 
 
@@ -37,7 +36,13 @@ class Limits(ex.FittedMapping):
         return pd.DataFrame(columns, rows.index)
 
     def _cut(self, values: ex.Array, limits: Sequence[float]) -> Any:
-        return np.searchsorted(limits, values).astype(float) if self.scores else cut(values, limits)
+        return np.unique(limits).searchsorted(values) * 1.0 if self.scores else cut(values, limits)
+
+    def quantile(self, name: str, probability: float) -> Any:
+        if not (limits := self.limits[name]):
+            return None
+        part = max(int(np.ceil(probability * (len(limits) + 1) - 1e-9)) - 1, 0)
+        return list(self._cut(np.array([[*limits, np.inf][part]]), limits))[0]
 
     def describe(self) -> str:
         tied = [name for name, limits in self.limits.items() if len(set(limits)) < len(limits)]
@@ -66,12 +71,8 @@ class Quantiles(ex.ExposureMapping):
 
     name = "quantiles"
 
-    levels: int = ex.settings.count(4, least=2)
+    levels: int = ex.settings.count(4, least=2, most=256)
     scores: bool = ex.settings.flag(False)
-
-    def check(self, study: ex.Study) -> None:
-        if self.levels > MOST_LEVELS:
-            raise ex.InputError(f"`levels` can be at most {MOST_LEVELS}, not {self.levels:,}.")
 
     def fit(self, study: ex.Study, context: ex.Context) -> Limits:
         return Limits({name: self._limits(study, name) for name in study.exposures}, self.scores)

@@ -59,19 +59,13 @@ class Posterior:
 def sample_logistic(matrix: Array, study: ex.Study, draws: int, context: ex.Context) -> Array:
     """The mode, and then draws. The matrix's first column is the intercept.
 
-    A survey has no likelihood to sample. Its draws follow the design's covariance of the mode.
+    A survey's draws come from the weighted likelihood, and are then stretched about the mode to
+    the design's covariance.
     """
     spreads = np.r_[INTERCEPT_SD, np.full(matrix.shape[1] - 1, PRIOR_SD)]
     weights = study.weights if study.weighted else np.ones(len(study))
     posterior = Posterior(matrix, study.outcomes, spreads**-2, weights)
     best, curvature = posterior.mode()
-    if study.surveyed:
-        scores = matrix * (weights * (study.outcomes - expit(matrix @ best)))[:, None]
-        root = np.linalg.cholesky(study.covariance(scores) + np.diag(posterior.precision))
-        rng = context.rng()
-        errors = np.linalg.solve(curvature, root @ rng.standard_normal((len(best), draws)))
-        errors *= np.sqrt(study.degrees / rng.chisquare(study.degrees, draws))
-        return np.vstack([best, best + errors.T])
     kept, rounds = [], WARMUP + -(-draws // CHAINS)
     with context.task("Sampling", rounds) as counted:
         for current in itertools.islice(
@@ -79,7 +73,21 @@ def sample_logistic(matrix: Array, study: ex.Study, draws: int, context: ex.Cont
         ):
             kept.append(current)
             counted.advance()
-    return np.vstack([best, *kept[WARMUP:]])[: 1 + draws]
+    errors = np.vstack(kept[WARMUP:])[:draws] - best
+    if study.surveyed:
+        scores = matrix * (weights * (study.outcomes - expit(matrix @ best)))[:, None]
+        stretch = _stretch(curvature, study.covariance(scores) + np.diag(posterior.precision))
+        tails = study.degrees / context.rng("tails").chisquare(study.degrees, (draws, 1))
+        errors = errors @ stretch * np.sqrt(tails)
+    return np.vstack([best, best + errors])
+
+
+def _stretch(curvature: Array, variance: Array) -> Array:
+    """The least map that takes the inverse curvature to its sandwich around the scores' variance."""
+    root = np.linalg.cholesky(curvature)
+    inverse = np.linalg.inv(root)
+    effects, axes = np.linalg.eigh(inverse @ variance @ inverse.T)
+    return root @ (axes * np.sqrt(effects.clip(0))) @ axes.T @ inverse
 
 
 def _hamiltonian(

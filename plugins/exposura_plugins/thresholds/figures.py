@@ -10,8 +10,7 @@ import exposura as ex
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-MOST_POINTS = 5000
-SKEWED = 8  # a maximum of so many medians gets a log axis
+BINS = 10
 
 
 def folds(table: pd.DataFrame, study: ex.Study) -> "Figure":
@@ -44,23 +43,26 @@ def stability(table: pd.DataFrame, study: ex.Study) -> "Figure":
 
 
 def people(table: pd.DataFrame, study: ex.Study) -> "Figure":
-    figure, (axes,) = ex.figures.panels(1, f"The region {table['rule'].iloc[0]}", (5.6, 3.8))
-    table, places = table.iloc[:: 1 + len(table) // MOST_POINTS], list[pd.Series]()
+    """People are counted in bins of rank, so that a report shows no one's own values."""
+    title = f"The region {table['rule'].iloc[0]}"
+    figure, (axes,) = ex.figures.panels(1, title, (5.6, 3.8))
+    bins = []
     for side, axis in {"first": axes.xaxis, "second": axes.yaxis}.items():
         column, values = study.columns[table[side].iloc[0]], table[f"{side}_value"]
+        if column.levels:
+            own, words = pd.factorize(values, sort=True)
+            axis.set_ticks(range(len(words)), list(map(ex.show, words)))
+        else:
+            edges = np.unique(np.quantile(values, np.arange(1, BINS) / BINS))
+            own = edges.searchsorted(values)
+            axis.set_ticks(np.arange(len(edges)) + 0.5, [f"{edge:.3g}" for edge in edges])
         axis.set_label_text(ex.figures.wrap(study.label(column.name)))
-        if not column.numeric and column.name != study.outcome:
-            values = values.cat.codes
-            axis.set_ticks(range(len(column.levels)), list(map(ex.show, column.levels)))
-        elif values.min() > 0 and values.max() > SKEWED * values.median():
-            (axes.set_xscale if side == "first" else axes.set_yscale)("log")
-            axis.set_major_formatter(lambda value, _: f"{value:g}")
-            axis.set_minor_formatter("")
-        steps = np.diff(np.unique(values))
-        jitter = np.random.default_rng(len(places)).uniform(-0.3, 0.3, len(values))
-        places.append(values + jitter * (steps.min() if 0 < len(steps) < 12 else 0))
+        bins.append(own)
+    cells = table["share_of_folds"].groupby(bins).agg(["mean", "size"])
+    places, sizes = cells.index.to_frame().to_numpy().T, 220 * cells["size"] / cells["size"].max()
     points = axes.scatter(
-        places[0], places[1], s=8, c=table["share_of_folds"], cmap="cividis_r", vmin=0, vmax=1, lw=0
+        places[0], places[1], sizes, cells["mean"], cmap="cividis_r", vmin=0, vmax=1, lw=0
     )
-    figure.colorbar(points, ax=axes, label="Share of the folds' rules that hold the person")
+    axes.margins(0.08)
+    figure.colorbar(points, ax=axes, label="Share inside the folds' rules (area: people)")
     return figure

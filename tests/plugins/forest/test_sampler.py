@@ -133,18 +133,25 @@ def test_simulation_based_calibration(name, probit):
 
 @pytest.mark.parametrize("probit", [False, True], ids=["gaussian", "probit"])
 @pytest.mark.parametrize("collapsed", [False, True], ids=["plain", "collapsed"])
-def test_calibration_with_random_intercepts(collapsed, probit):
+def test_calibration_with_random_effects(collapsed, probit):
     terms, table = [Term(["u", "kind"], 2, **LEARNT)], small_table(20)
     encoding, ranks, rng = Encoding.of(terms, table), [], np.random.default_rng(3)
     own = np.r_[0:7, 0:6, 0:4, 0:2, 0]
-    clusters = Clusters(np.array([0, 7, 13, 17, 19, 20]), np.float32(np.bincount(own)), collapsed)
-    for _ in range(300):
-        truth = naive.draw_term(terms[0], encoding, table, rng)[0]
-        between = stats.truncnorm.rvs(0, np.sqrt(0.99) if probit else 9, random_state=rng) ** 2
-        within = 1 - between if probit else naive.draw_noise(rng)
-        y = rng.normal(truth + rng.normal(0, np.sqrt(between), 7)[own], np.sqrt(within))
+    by = np.float32([np.ones(20), rng.choice([-1, 1], 20) if probit else rng.normal(size=20)])
+    squares = np.float32([np.bincount(own, row**2) for row in by])
+    clusters = Clusters(np.array([0, 7, 13, 17, 19, 20]), by, squares, collapsed)
+    while len(ranks) < 300:
+        truth, between = naive.draw_term(terms[0], encoding, table, rng)[0], rng.normal(size=2) ** 2
+        between *= [1, 0.1]
+        if (within := 1 - between.sum() if probit else naive.draw_noise(rng)) < 0.01 * probit:
+            continue
+        effects = rng.normal(0, np.sqrt(between), (7, 2))[own].T * by
+        y = rng.normal(truth + effects.sum(axis=0), np.sqrt(within))
         _, inputs, outcome = naive.start(terms, table, y > 0 if probit else y, rng, probit)
-        chain, outcome = Chain(plant(encoding, rng, 7), rng), outcome._replace(clusters=clusters)
+        chain, outcome = (
+            Chain(plant(encoding, rng, clusters), rng),
+            outcome._replace(clusters=clusters),
+        )
         chain, values, variances = chain.run(inputs, outcome, 400, 0, naive.ignore)[0], [], []
         for _ in range(4):
             chain, stored = chain.run(inputs, outcome, 200, 200, naive.ignore)
@@ -154,8 +161,8 @@ def test_calibration_with_random_intercepts(collapsed, probit):
             [truth, naive.surface_of(terms, table, chain, join(values)).predict(table)]
         )
         summaries = [values[:, 0], values.mean(axis=1), values[:, 1] - values[:, 2]]
-        untied = np.vstack([summaries, np.transpose([(within, between), *variances])])
-        untied = untied.round(4) + 1e-7 * rng.random((5, 5))
+        untied = np.vstack([summaries, np.transpose([(within, *between), *variances])])
+        untied = untied.round(4) + 1e-7 * rng.random((6, 5))
         ranks.append((untied[:, 1:] < untied[:, :1]).sum(axis=1))
     counts = [np.bincount(column, minlength=5) for column in np.transpose(ranks)]
     assert stats.chisquare(counts, axis=1).pvalue.min() > LEVEL

@@ -79,8 +79,8 @@ class Forest(NamedTuple):
     shapes: Records
     allowed: NDArray[np.bool_]  # terms x columns
     preferences: Doubles  # cumulative probability of splitting on each column, terms x columns
-    noise: Doubles  # the residual variance, and that of the intercepts
-    intercepts: Floats = np.zeros(0, np.float32)  # one per cluster
+    noise: Doubles  # the residual variance, and then that of each random effect
+    effects: Floats  # the intercept and slopes x clusters
 
 
 class Clusters(NamedTuple):
@@ -90,7 +90,8 @@ class Clusters(NamedTuple):
     """
 
     layers: Integers = np.zeros(1, np.int64)  # where each starts, and the last one ends
-    sizes: Floats = np.zeros(0, np.float32)
+    multipliers: Floats = np.zeros((0, 0), np.float32)  # effects x rows; the first is 1
+    squares: Floats = np.zeros((0, 0), np.float32)  # their sums of squares, effects x clusters
     collapsed: bool = False  # trees move with the intercepts integrated out
 
 

@@ -31,7 +31,9 @@ def write_draw(forest: Forest, stored: Stored, draw: int, position: int) -> int:
         stored.sizes[draw, number] = position - start
     for index in range(stored.shapes.shape[1]):
         stored.shapes[draw, index] = forest.shapes[index]
-    stored.noise[draw] = forest.noise[0] + forest.noise[1]
+    stored.noise[draw] = 0
+    for variance in forest.noise:
+        stored.noise[draw] += variance
     return position
 
 

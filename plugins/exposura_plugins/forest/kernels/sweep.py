@@ -58,7 +58,6 @@ def rebuild(forest: Forest, inputs: Inputs, fitted: Fitted, scratch: Scratch) ->
     passes.copy(fitted.target, fitted.residual)
     for number in range(len(forest.terms)):
         rebuild_term(forest, number, inputs, fitted, scratch)
-    clusters.spread(fitted.residual, -1.0, forest.intercepts, fitted.whitening.layers)
 
 
 @kernel
@@ -124,13 +123,17 @@ def run_sweeps(
     for sweep in range(start, stop):
         if sweep % REBUILD_EVERY == 0:
             rebuild(forest, inputs, fitted, scratch)
+            for effect in range(len(forest.effects)):
+                clusters.spread(
+                    fitted.residual, -1.0, forest.effects[effect], outcome.clusters, effect
+                )
         if outcome.probit:
             likelihood.draw_latents(fitted, outcome, inputs.rows, forest.noise[0], rng)
-        if len(forest.intercepts):
+        if len(forest.effects):
             clusters.before_trees(forest, outcome, fitted, rng)
         for number in range(len(forest.terms)):
             update_term(forest, number, inputs, fitted, scratch, rng)
-        if len(forest.intercepts):
+        if len(forest.effects):
             clusters.after_trees(forest, outcome, fitted, rng)
         if not outcome.probit:
             forest.noise[0] = likelihood.draw_noise(fitted, outcome, inputs.rows, rng)
