@@ -1,6 +1,7 @@
 """What the benchmarks share. They are scripts, run on demand on a quiet machine."""
 
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -12,6 +13,11 @@ import pandas as pd
 import exposura as ex
 
 DATA = Path(__file__).parents[3] / "shared" / "data"
+
+
+def has_r(package):
+    probe = ["Rscript", "-e", f"library({package})"]
+    return shutil.which("Rscript") and not subprocess.run(probe, capture_output=True).returncode
 
 
 def use_one_core():

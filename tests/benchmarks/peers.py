@@ -8,11 +8,12 @@ The first needs Rscript with twang, nnet and mgcv, and the shared data; the seco
 import subprocess
 import sys
 import tempfile
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import DATA, cpu_seconds, use_one_core
+from common import DATA, cpu_seconds, has_r, use_one_core
 
 import exposura as ex
 from exposura.simulations import OrderedLevels
@@ -73,5 +74,6 @@ def forest():
 
 if __name__ == "__main__":
     use_one_core()
-    for name in sys.argv[1:] or ["weighting", "forest"]:
+    present = {"weighting": has_r("twang") and DATA.exists(), "forest": find_spec("stochtree")}
+    for name in sys.argv[1:] or filter(present.get, present):
         {"weighting": weighting, "forest": forest}[name]()

@@ -3,7 +3,6 @@
 A peer is used if it is installed: `Rscript` with dbarts on the PATH, or the Python package bartz.
 """
 
-import shutil
 import subprocess
 import tempfile
 from importlib.util import find_spec
@@ -11,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import cpu_seconds, friedman, friedman_study, use_one_core
+from common import cpu_seconds, friedman, friedman_study, has_r, use_one_core
 
 import exposura as ex
 from exposura.simulations import Mixture
@@ -70,7 +69,7 @@ def main():
         train = friedman(rows, seed=rows)
         study, probit = friedman_study(train), ours(BART(**RUN), friedman_study(train, "event"))
         found[rows, "bart"] = ours(BART(**RUN), study, test) | {"probit ms": probit["ms"]}
-        if shutil.which("Rscript"):
+        if has_r("dbarts"):
             found[rows, "dbarts"] = dbarts(train, test)
         if find_spec("bartz"):
             found[rows, "bartz"] = bartz(train)

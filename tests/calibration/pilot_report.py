@@ -1,6 +1,6 @@
 """The pilot report's workflow with its own settings, on three of its random resamples."""
 
-import sys
+from pathlib import Path
 
 import pandas as pd
 
@@ -16,7 +16,7 @@ ESTIMANDS = [
     {"use": "shapley", "split": 0, "game": "donor", "samples": 2, **ODDS},
 ]
 
-table = ex.read_table(sys.argv[1])  # nhanes_diabetes_pilot.csv
+table = ex.read_table(Path(__file__).parents[3] / "shared" / "data" / "nhanes_diabetes_pilot.csv")
 study = ex.Study(table, "diabetes", EXPOSURES, ["age", "sex", "race"], missing=MISSING)
 analysis = ex.Analysis(model={"use": "bart", "draws": 50, "thin": 8}, estimands=ESTIMANDS)
 found = {}

@@ -46,7 +46,7 @@ class Expected:
         left = np.sum((weights - matrix @ slopes) ** 2) / max(len(study) - rank, 1) / weights.var()
         if 1 - left < LEAST_EXPLAINED or rank * BINS > len(study):
             return cls({}, np.zeros(1))
-        return None if 1 - left > ALL_EXPLAINED else cls(cuts, slopes)
+        return None if 1 - left > ALL_EXPLAINED else cls(cuts, slopes.astype(float))
 
     def _matrix(self, study: "Study", rows: pd.DataFrame) -> NDArray[np.float64]:
         steps = [study.columns[n].codes(rows[n])[:, None] > own for n, own in self.cuts.items()]

@@ -20,7 +20,7 @@ MOST_REPEATS = 100
 
 
 class Source(NamedTuple):
-    """The table that a study was made from, its design and limits as read, and which rows were used."""
+    """A study's original table, its design and limits as read, and which rows were used."""
 
     table: pd.DataFrame
     design: pd.DataFrame

@@ -1,9 +1,4 @@
-"""Conformance checks for plugin authors.
-
-@exposura.testing.parametrize_with_checks([MyModel()])
-def test_conformance(component, check):
-    check(component)
-"""
+"""Conformance checks for plugin authors: see `parametrize_with_checks`."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -38,7 +33,7 @@ def check_component(component: Component) -> None:
 
 
 def parametrize_with_checks(instances: Iterable[Component]) -> Any:
-    """A pytest decorator that supplies the arguments `component` and `check`."""
+    """A pytest decorator that supplies `component` and `check`, for `check(component)`."""
     import pytest
 
     cases = [

@@ -18,8 +18,8 @@ class Wave:
     For a numeric column that is sqrt(2) cos(frequency * z + phase) less its mean, where z is the
     column's normal score: the term is then a centred Gaussian process in z with a
     squared-exponential kernel. Its length scale is learnt; the square has an exponential prior with
-    mean `length`². For a column with levels, or with two values, the multiplier is +1 on a random
-    subset of them and -1 on the rest.
+    the mean `length ** 2`. For a column with levels, or with two values, the multiplier is +1 on a
+    random subset of them and -1 on the rest.
     """
 
     column: str

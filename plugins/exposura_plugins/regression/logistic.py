@@ -83,7 +83,7 @@ def sample_logistic(matrix: Array, study: ex.Study, draws: int, context: ex.Cont
 
 
 def _stretch(curvature: Array, variance: Array) -> Array:
-    """The least map that takes the inverse curvature to its sandwich around the scores' variance."""
+    """The least map from the inverse curvature to its sandwich around the scores' variance."""
     root = np.linalg.cholesky(curvature)
     inverse = np.linalg.inv(root)
     effects, axes = np.linalg.eigh(inverse @ variance @ inverse.T)
