@@ -192,7 +192,9 @@ class _Equations:
 
     def rounds_to_forget(self, states: list[_State]) -> int:
         """From how far the values move in one round, against how far they move in many."""
-        memory = max([1e-3, *(self._study.table[flag_of(n)].mean() for n in self._study.censored)])
+        # Below a limit the forest learns mostly from its own imputations, and so forgets slowly.
+        shares = (self._study.table[flag_of(name)].mean() for name in self._study.censored)
+        memory = max([1e-3, *(share ** (1 / 6) for share in shares)])
         for name, gaps in self._gaps.items():
             values = np.array([self._features[name].first[s.origins[name][gaps]] for s in states])
             near = np.square(np.diff(values[-SHARED_ROUNDS:], axis=0)).mean()

@@ -1,5 +1,7 @@
 """One table in every format gives one result."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pyreadstat
@@ -35,6 +37,15 @@ def test_every_format_gives_the_same_study(name, tmp_path):
     pd.testing.assert_frame_equal(found, study_of(TABLE).table, rtol=1e-12, atol=0)
 
 
+@pytest.mark.parametrize("name", ["table.xls", "table.sas7bdat"])
+def test_formats_that_python_does_not_write(name):
+    """They hold table.csv, as xlwt and R's haven wrote it."""
+    found, text = (
+        ex.read_table(Path(__file__).parents[1] / "files" / n) for n in (name, "table.csv")
+    )
+    pd.testing.assert_frame_equal(study_of(found).table, study_of(text).table, rtol=1e-12, atol=0)
+
+
 @pytest.mark.parametrize("name", [*list(WRITERS)[1:], "t.xls", "t.sas7bdat"])
 def test_a_damaged_file_is_named(name, tmp_path):
     (tmp_path / name).write_text("y,a\n1,2\n")
@@ -63,13 +74,15 @@ def test_a_labelled_code_among_numbers_is_a_stray_word(tmp_path):
 
 def test_init_writes_a_config_that_runs_and_replaces_none(tmp_path, capsys):
     odd = 'dose "µg"\n[model]'
-    table = TABLE.rename(columns={"a": odd}).assign(id=range(80), stray=["1", "2", "3", "<4"] * 20)
+    table = TABLE.rename(columns={"a": odd}).assign(
+        id=range(80), stray=["1", "2", "3", "four"] * 20
+    )
     table.to_excel(data := tmp_path / "my data.xlsx", index=False, startrow=1)
     arguments = ["init", str(data), "--outcome", "y", "--exposures", odd, "b", "--skip", "1"]
     main(arguments)
     text = (config := tmp_path / "my data.toml").read_text("utf-8")
     assert ex.read_config(config).study.exposures == (odd, "b")
-    assert '"x": numbers; 1 missing' in text and "has '<4'" in text
+    assert '"x": numbers; 1 missing' in text and "has 'four'" in text
     with pytest.raises(SystemExit):
         main(arguments)
     assert "exists" in capsys.readouterr().err and config.read_text("utf-8") == text

@@ -7,6 +7,7 @@ from scipy.special import expit
 
 import exposura as ex
 from exposura_plugins.effects import AverageEffect
+from exposura_plugins.regression import logistic
 from exposura_plugins.regression.logistic import sample_logistic
 from helpers import linear_table, row, run
 
@@ -63,3 +64,22 @@ def test_the_posterior_of_an_arm_without_events_matches_quadrature():
         [0.025, 0.5, 0.975], (weights.cumsum() - weights / 2) / weights.sum(), arm[:, 0]
     )
     assert np.quantile(draws[:, 1], [0.025, 0.5, 0.975]) == pytest.approx(exact, rel=0.05, abs=0.1)
+
+
+def test_with_many_events_the_skewed_normal_is_the_posterior():
+    table = linear_table(4000).assign(
+        y=lambda t: t["y"] + 3 * t["b"].sample(frac=1, random_state=0).values > 7.5
+    )
+    matrix = np.c_[np.ones(4000), table["a"].clip(-2, 2)]
+    posterior = logistic.Posterior(
+        matrix, table["y"].to_numpy(float), np.full(2, 0.04), np.ones(4000)
+    )
+    best, curvature = posterior.mode()
+    drawn = best + logistic._skewed_normal(
+        posterior, best, curvature, 400_000, np.random.default_rng(0)
+    )
+    grid = best + drawn.std(axis=0) * np.mgrid[-6:6:61j, -6:6:61j].reshape(2, -1).T
+    weights = np.exp(posterior.density(grid) - posterior.density(best))
+    mean = np.average(grid, 0, weights)
+    assert drawn.mean(axis=0) - best == pytest.approx(mean - best, rel=0.15)
+    assert np.cov(drawn.T) == pytest.approx(np.cov(grid.T, aweights=weights, ddof=0), rel=0.03)

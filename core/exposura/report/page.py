@@ -13,6 +13,7 @@ from ..runner.result import Result
 from . import files, methods, terminal
 from .base import Report
 
+DOTS_PER_PIXEL = 1.8
 MOST_ROWS, MOST_SENTENCES = 80, 6
 ABOUT = ["subgroup", "variable", "intervention", "reference", "scale"]
 Images = Mapping[Report, Mapping[str, bytes]]
@@ -35,6 +36,7 @@ def page(report: Report, images: Images) -> str:
             outcome=study.label(study.outcome),
             exposures=list(map(study.label, study.exposures)),
             problems=_problems(report),
+            remarks=_remarks(report),
             sections=_sections(report, images[report]),
             parts={name: _sections(r, images[r]) for name, r in results.items() if parts},
             notes=report.notes,
@@ -64,6 +66,15 @@ def _problems(report: Report) -> list[tuple[str, str]]:
     return found
 
 
+def _remarks(report: Report) -> list[tuple[str, str]]:
+    """By label: the notes on estimates that are not marked, such as of imbalance."""
+    sound = report.table[report.table[["converged", "supported"]].all(axis=1)]
+    told = {
+        str(n): terminal.sentences(rows["note"]) for n, rows in sound.groupby("label", sort=False)
+    }
+    return [(label, " ".join(words[:MOST_SENTENCES])) for label, words in told.items() if words]
+
+
 def _sections(report: Report, images: Mapping[str, bytes]) -> list[dict[str, Any]]:
     """One for each label, with its tables and figures; and one for those that belong to none."""
     groups = list(report.table.groupby("label", sort=False))
@@ -75,10 +86,15 @@ def _sections(report: Report, images: Mapping[str, bytes]) -> list[dict[str, Any
         owners = [k for k, stem in enumerate(stems) if name.startswith(stem)]
         section = sections[max(owners, key=lambda k: len(stems[k]), default=-1)]
         if name in images:
-            section.setdefault("figures", {})[name] = base64.b64encode(images[name]).decode()
+            section.setdefault("figures", {})[name] = _image(images[name])
         if name in summaries and 0 < len(summaries[name]) <= MOST_ROWS:
             section.setdefault("tables", {})[name] = _cells(summaries[name])
     return [section for section in sections if len(section) > 1]
+
+
+def _image(png: bytes) -> dict[str, Any]:
+    width = int.from_bytes(png[16:20])  # where every PNG file has it
+    return {"data": base64.b64encode(png).decode(), "width": round(width / DOTS_PER_PIXEL)}
 
 
 def _estimates(label: str, rows: pd.DataFrame, report: Report) -> dict[str, Any]:

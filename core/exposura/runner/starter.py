@@ -8,6 +8,7 @@ import pandas as pd
 
 from ..errors import InputError, require_known
 from ..study import Column
+from ..study.detection import has_typed_limits
 
 TEMPLATE = """\
 data = {data}
@@ -20,6 +21,8 @@ exposures = {exposures}
 covariates = {covariates}  # every confounder, and nothing that the exposures cause
 # categorical = []  # numeric columns that hold codes
 # prevalence = 0.01  # of the outcome in the population, if this is a case-control study
+# weights = ""  # with strata and cluster: the columns of a survey's design
+# detection_limits = {{}}  # by column; values typed as <0.05 need none
 # missing = "impute"  # or a table by column, of that, "level", "indicator" or "drop"
 
 # The {rows:,} rows have these columns:
@@ -34,6 +37,8 @@ def _toml(value: object) -> str:
 def _describe(values: pd.Series) -> str:
     if (seen := values.dropna()).nunique() < 2:
         return "constant or empty"
+    if has_typed_limits(seen):
+        return "numbers, some below a detection limit"
     try:
         column = Column.infer(seen)
     except InputError as error:

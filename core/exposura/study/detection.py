@@ -35,7 +35,7 @@ def read_limits(
     found: dict[str, pd.Series | np.ndarray] = {}
     for name in names:
         values = table[name]
-        if name not in given and not _has_typed_limits(values):
+        if name not in given and not has_typed_limits(values):
             continue
         measured, below = _censor(values, _limits(table, name, given.get(name)))
         if not below.any() and values.hasnans and not gaps_settled[name]:
@@ -48,7 +48,7 @@ def read_limits(
     return found
 
 
-def _has_typed_limits(values: pd.Series) -> bool:
+def has_typed_limits(values: pd.Series) -> bool:
     """Bands such as "<25", "25-30" and ">30" are levels, so most others must be plain numbers."""
     if pd.api.types.is_numeric_dtype(values) or isinstance(values.dtype, pd.CategoricalDtype):
         return False

@@ -68,6 +68,11 @@ class GPSSpline(ex.OutcomeModel):
         if len(study.exposures) > 1:
             raise ex.InputError("`gps_spline` takes one exposure. List the others as covariates.")
 
+    def memory(self, study: ex.Study, context: ex.Context) -> float:
+        """Several copies of a matrix with about 25 columns, for each arm if effects may vary."""
+        arms = 1 if study.binary else len(study.columns[study.exposures[0]].levels)
+        return 1600.0 * arms * len(study) * min(context.members, context.workers)
+
     def fit(self, study: ex.Study, context: ex.Context) -> SplineSurface:
         learner, name = self.propensity or ex.default("propensity"), study.exposures[0]
         propensity = Propensity.of(study, name, learner, self.folds, context)

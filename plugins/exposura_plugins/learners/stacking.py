@@ -17,7 +17,7 @@ LIBRARY = (
     {"use": "glm", "splines": True, "products": True, "penalty": 3.0},
     "boosting",
 )
-ROUNDS = 100
+ROUNDS, MANY_ROWS = 100, 2000
 NEGLIGIBLE = 1e-3
 
 
@@ -81,13 +81,14 @@ class SuperLearner(Learner):
 
     Args:
         learners: By default, regression on main effects, on splines and products, and boosting.
-        folds: Of the cross-validation. When it is itself cross-fitted it uses those folds.
+        folds: Of the cross-validation: 5, or 3 for many rows. If it is itself cross-fitted, it
+            uses those folds.
     """
 
     name = "super_learner"
 
     learners: tuple[ex.NuisanceLearner, ...] = attrs.field(default=LIBRARY, converter=_as_learners)
-    folds: int = ex.settings.count(5, least=2)
+    folds: int | None = ex.settings.count(None, least=2)
 
     def check_target(self, classes: int, weighted: bool) -> None:
         for learner in self.learners:
@@ -104,7 +105,8 @@ class SuperLearner(Learner):
     def learn(
         self, features: pd.DataFrame, target: pd.Series, weights: Array | None, context: ex.Context
     ) -> ex.Predictor:
-        _, predictions = self._library(features, target, weights, self.folds, context=context)
+        folds = self.folds or (5 if len(target) < MANY_ROWS else 3)
+        _, predictions = self._library(features, target, weights, folds, context=context)
         shares = best_shares(predictions, target, _or_ones(weights, target))
         chosen = [one for one, share in zip((Mean(), *self.learners), shares, strict=True) if share]
         refits = [learner.fit(features, target, weights, context) for learner in chosen]

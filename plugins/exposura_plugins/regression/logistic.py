@@ -1,8 +1,8 @@
 """The posterior of a logistic regression.
 
 A normal approximation at the mode overstates risks when events are few, by more than the width of
-an interval. It serves here only to precondition a Hamiltonian sampler, whose draws are then close
-to independent.
+an interval. Unless they are many, it only preconditions a Hamiltonian sampler, whose draws are
+then close to independent.
 """
 
 import itertools
@@ -18,6 +18,7 @@ from exposura import Array
 PRIOR_SD = 5.0  # in log odds per SD of a column, or per level: it keeps a separated fit finite
 INTERCEPT_SD = 50.0
 CHAINS, WARMUP = 10, 30
+MANY_EVENTS, MOST_VARIANCE = 50, 0.1  # for each coefficient; of any row's log odds
 PATH, MOST_STEPS = 1.5, 40  # a quarter of an orbit of the standard normal
 
 
@@ -66,6 +67,45 @@ def sample_logistic(matrix: Array, study: ex.Study, draws: int, context: ex.Cont
     weights = study.weights if study.weighted else np.ones(len(study))
     posterior = Posterior(matrix, study.outcomes, spreads**-2, weights)
     best, curvature = posterior.mode()
+    fewer = min(study.outcomes.sum(), len(study) - study.outcomes.sum())
+    errors = (
+        _skewed_normal(posterior, best, curvature, draws, context.rng())
+        if fewer >= MANY_EVENTS * len(best)
+        else None
+    )
+    if errors is None:
+        errors = _sample(posterior, best, curvature, draws, context) - best
+    if study.surveyed:
+        scores = matrix * (weights * (study.outcomes - expit(matrix @ best)))[:, None]
+        stretch = _stretch(curvature, study.covariance(scores) + np.diag(posterior.precision))
+        tails = study.degrees / context.rng("tails").chisquare(study.degrees, (draws, 1))
+        errors = errors @ stretch * np.sqrt(tails)
+    return np.vstack([best, best + errors])
+
+
+def _skewed_normal(
+    posterior: Posterior, best: Array, curvature: Array, draws: int, rng: np.random.Generator
+) -> Array | None:
+    """Normal errors around the mean that the posterior's skew gives; None if that is far out."""
+    matrix, inverse, risks = (
+        posterior.matrix,
+        np.linalg.inv(curvature),
+        expit(posterior.matrix @ best),
+    )
+    variances = np.einsum("ij,ij->i", matrix @ inverse, matrix)
+    if variances.max() > MOST_VARIANCE:  # a rare level, say
+        return None
+    shift = (
+        -inverse
+        @ (posterior.weights * risks * (1 - risks) * (1 - 2 * risks) * variances @ matrix)
+        / 2
+    )
+    return shift + rng.standard_normal((draws, len(best))) @ np.linalg.cholesky(inverse).T
+
+
+def _sample(
+    posterior: Posterior, best: Array, curvature: Array, draws: int, context: ex.Context
+) -> Array:
     kept, rounds = [], WARMUP + -(-draws // CHAINS)
     with context.task("Sampling", rounds) as counted:
         for current in itertools.islice(
@@ -73,13 +113,7 @@ def sample_logistic(matrix: Array, study: ex.Study, draws: int, context: ex.Cont
         ):
             kept.append(current)
             counted.advance()
-    errors = np.vstack(kept[WARMUP:])[:draws] - best
-    if study.surveyed:
-        scores = matrix * (weights * (study.outcomes - expit(matrix @ best)))[:, None]
-        stretch = _stretch(curvature, study.covariance(scores) + np.diag(posterior.precision))
-        tails = study.degrees / context.rng("tails").chisquare(study.degrees, (draws, 1))
-        errors = errors @ stretch * np.sqrt(tails)
-    return np.vstack([best, best + errors])
+    return np.vstack(kept[WARMUP:])[:draws]
 
 
 def _stretch(curvature: Array, variance: Array) -> Array:

@@ -82,7 +82,11 @@ class RegionScorer(ABC):
         least = self.search.min_size or max(LEAST_SIZE, LEAST_SHARE * len(self.study))
         return (found.rows >= least) & (found.rows < inside.sum()) & (found.below <= MOST_BELOW)
 
-    def _score(self, parent: ex.Region) -> Array:
+    def ceiling(self, parent: ex.Region) -> float:
+        """The best score of a step before the test over all cuts, which is the dear part."""
+        return float(self._score(parent, tested=False).max(initial=-np.inf))
+
+    def _score(self, parent: ex.Region, tested: bool = True) -> Array:
         found, inside, alpha = (
             self.children(parent),
             parent.contains(self.study.table),
@@ -97,7 +101,7 @@ class RegionScorer(ABC):
         allowed &= scores > effect - self.caution * error if parent.cuts else True
         if alpha < 1:
             allowed &= found.statistics > ndtri(1 - alpha / (1 if self.search.familywise else 2))
-        if alpha < 1 and self.search.familywise and allowed.any():
+        if tested and alpha < 1 and self.search.familywise and allowed.any():
             null = np.sort(found.null(possible))
             beyond = len(null) - null.searchsorted(found.statistics - 1e-9)
             allowed &= (beyond + 1) / (len(null) + 1) <= alpha

@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+import numpy as np
 from numba import njit
 from numba.core import event
 from numba.extending import register_jitable
@@ -51,7 +52,8 @@ def entry(function: Function) -> Function:
 
     @functools.wraps(function)
     def call(*arguments: Any) -> Any:
-        if threading.current_thread() is not threading.main_thread():
+        safe = compiled.signatures and not isinstance(arguments[-1], np.random.Generator)
+        if safe or threading.current_thread() is not threading.main_thread():
             return compiled(*arguments)
         # Ctrl-C crashes numba if it lands while a Generator is unpacked, and waits for LLVM.
         # Only the main thread is interrupted, so it hands the call to another.
