@@ -72,12 +72,23 @@ def test_a_sample_of_the_true_surface_answers_as_its_population_does(estimand):
     control, case = sample.stratum_weights()
 
     def answer(study, model, **design):
-        return run(study.table, model, estimand, **roles, **design).table["estimate"].to_numpy()
+        return run(study.table, model, estimand, **roles, **design).table
 
     truth = answer(population, Oracle(scenario))
-    found = answer(sample, InSample(scenario, control / case), prevalence=0.05)
-    assert found == pytest.approx(truth, rel=0.12, abs=0.02 * abs(truth).max())
-    assert abs(answer(sample, Oracle(scenario)) - truth).max() > 2 * abs(found - truth).max()
+    sizes = truth["estimate"].abs()
+    sizes = np.maximum(sizes, sizes.groupby(truth["scale"]).transform("max") / 6)
+
+    def error(table):
+        return ((table["estimate"] - truth["estimate"]).abs() / sizes).max()
+
+    found, true = (
+        answer(sample, InSample(scenario, control / case), prevalence=0.05),
+        truth["estimate"],
+    )
+    assert list(found["estimate"]) == pytest.approx(
+        list(true), rel=0.12, abs=0.02 * abs(true).max()
+    )
+    assert error(answer(sample, Oracle(scenario))) > 2 * error(found)
 
 
 def test_cases_and_controls_are_resampled_separately():

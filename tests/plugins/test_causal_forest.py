@@ -75,7 +75,8 @@ def test_scores_come_from_the_analysis_learner_and_from_covariates_alone():
     assert "The propensity learner is glm." in result.notes
     assert list(result.surface.scores["a"].features) == ["x", "sex"]
     baseline = result.surface.form.encoding.terms[0].columns
-    assert baseline == ("x", "sex", "P(a > level 1)", "P(a > level 2)", "P(b > level 1)")
+    scores = [f"(chance) {step}" for step in ("a > level 1", "a > level 2", "b > level 1")]
+    assert baseline == ("x", "sex", *scores)
 
 
 def test_a_learnt_scale_on_one_leaf_keeps_the_posterior():

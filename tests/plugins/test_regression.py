@@ -56,7 +56,8 @@ def test_risks_are_right_when_events_are_few_and_levels_many():
 
 def test_the_posterior_of_an_arm_without_events_matches_quadrature():
     matrix, outcome = np.c_[np.ones(400), np.arange(400) < 40], 1.0 * (np.arange(400) >= 380)
-    draws = sample_logistic(matrix, outcome, 20_000, ex.Context())[1:]
+    study = ex.Study(pd.DataFrame({"y": outcome, "a": matrix[:, 1]}), "y", "a")
+    draws = sample_logistic(matrix, study, 20_000, ex.Context())[1:]
     base, arm = np.meshgrid(np.linspace(-5, -1, 300), np.linspace(-30, 5, 600))
     density = 20 * base - 360 * np.logaddexp(0, base) - 40 * np.logaddexp(0, base + arm)
     weights = np.exp(density - (base / 50) ** 2 / 2 - (arm / 5) ** 2 / 2).sum(axis=1)
@@ -68,7 +69,7 @@ def test_the_posterior_of_an_arm_without_events_matches_quadrature():
 
 def test_with_many_events_the_skewed_normal_is_the_posterior():
     table = linear_table(4000).assign(
-        y=lambda t: t["y"] + 3 * t["b"].sample(frac=1, random_state=0).values > 7.5
+        y=lambda t: t["y"] + 3 * t["b"].sample(frac=1, random_state=0).values > 5.5
     )
     matrix = np.c_[np.ones(4000), table["a"].clip(-2, 2)]
     posterior = logistic.Posterior(

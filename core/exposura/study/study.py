@@ -3,10 +3,8 @@
 import copy
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
 from typing import Any
 
-import attrs
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -17,10 +15,12 @@ from ..settings import as_names
 from . import gaps
 from .checks import check_information, check_roles
 from .columns import Column
-from .design import case_weights, design_of
-from .detection import Limits, describe_limits, flag_of, read_limits
+from .design import design_of
+from .detection import Limits, describe_limits, flag_of
 from .outcome import describe_outcome, event_of
 from .percentiles import Percentiles
+from .preparing import choose_rows, fill, observed_values
+from .sample import Sample
 from .selection import SELECTION, Expected
 from .splitting import Source, split
 from .survey import LOG_WEIGHT, UNIT, Survey, check_survey, describe_survey
@@ -30,7 +30,7 @@ ROWS_PER_FEATURE = 20
 NOWHERE = Source(pd.DataFrame(), pd.DataFrame(), np.zeros(0, bool))
 
 
-class Study:
+class Study(Sample):
     """The rows to analyse, checked and typed. Rows without an outcome are dropped and counted.
 
     Args:
@@ -65,7 +65,11 @@ class Study:
         notes: What was done to the data, in words.
     """
 
-    table: pd.DataFrame
+    to_impute: dict[str, str]
+    censored: tuple[str, ...]
+    indicators: dict[str, str]
+    dropped: int
+    _source: Source
     expected: Expected | None = None
 
     def __init__(
@@ -117,7 +121,7 @@ class Study:
             "detection_limits": detection_limits,
             "labels": dict(self.labels),
         }
-        kept, beside, notes = self._choose_rows(table, named, asked)
+        kept, beside, notes = choose_rows(self, table, named, asked)
         methods, continuous = gaps.settle(kept, asked), (*continuous, *self.censored)
         self.columns = {
             name: Column(name, "continuous")
@@ -125,7 +129,7 @@ class Study:
             else Column.infer(kept[name].dropna(), name in categorical, orders.get(name))
             for name in kept.columns
         }
-        self._fill(kept, methods)
+        fill(self, kept, methods)
         self.table = self.table.assign(**{str(name): own.array for name, own in beside.items()})
         notes += [*gaps.describe(kept, methods), *describe_limits(self.table, self.censored)]
         check_information(self)
@@ -135,59 +139,7 @@ class Study:
             self.table[outcome] = (self.table[outcome] == self.event).astype(float)
         check_survey(self)
         self.notes = (*notes, *describe_outcome(self), *describe_survey(self))
-        self.percentiles = Percentiles(self._observed(), self.weights)
-
-    def _choose_rows(
-        self, table: pd.DataFrame, named: Survey, asked: Mapping[str, str | None]
-    ) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
-        """The rows to use; their columns of design and detection; and a note of the others."""
-        settings, used = self.settings, table[[self.outcome, *self.predictors]]
-        coded = {*settings["categorical"], *settings["ordered"]}
-        measured = [name for name in self.predictors if name not in coded]
-        limited = read_limits(table, measured, settings["detection_limits"], asked)
-        numbers = {name: limited.pop(name) for name in measured if name in limited}
-        used = used.assign(**numbers)
-        self.survey, design = named.read(table)
-        weight = {f"a positive {named.weights}": design[c].array for c in design if c == LOG_WEIGHT}
-        rows, notes = gaps.usable_rows(
-            used.assign(**weight), {**asked, **dict.fromkeys(weight, "drop")}
-        )
-        self._source = Source(table.copy(deep=False), design.assign(**limited, **numbers), rows)
-        self.dropped, beside = int((~rows).sum()), design.assign(**limited)[rows]
-        idle = [n for n in limited if not beside[n].any()]
-        idle += [LOG_WEIGHT] * (LOG_WEIGHT in beside and beside[LOG_WEIGHT].nunique() == 1)
-        beside = beside.drop(columns=idle)
-        self.censored = tuple(name for name in measured if flag_of(name) in beside)
-        return used[rows], beside, notes
-
-    def _fill(self, kept: pd.DataFrame, methods: dict[str, str]) -> None:
-        """Type the table, and code the gaps that get a level or an indicator."""
-        typed = {name: self.columns[name].with_gaps(kept[name]).array for name in kept.columns}
-        self.table, self.indicators = pd.DataFrame(typed, kept.index), dict[str, str]()
-        self.to_impute = {n: method for n, method in methods.items() if method in gaps.IMPUTING}
-        for name in [name for name in methods if name not in self.to_impute]:
-            values = self.table[name]
-            column = self.columns[name] = self.columns[name].filling(values.dropna())
-            self.table[name] = column.conform(values).array
-            methods[name] = "level" if column.levels else "indicator"
-            if not column.levels:
-                if (flag := f"{name}_missing") in self.columns:
-                    raise InputError(f"The indicator of {name!r} needs the name {flag!r}.")
-                self.indicators[name], self.covariates = flag, (*self.covariates, flag)
-                self.columns[flag] = Column(flag, "binary", (0.0, 1.0))
-                self.table[flag] = values.isna().to_numpy(float)
-                self.labels.setdefault(flag, f"{self.label(name)} is missing")
-
-    def _observed(self) -> pd.DataFrame:
-        filled = [name for name, column in self.columns.items() if column.filler is not None]
-        masked = {n: self.table[n].mask(self.unrecorded(self.table, n)).array for n in filled}
-        observed = pd.DataFrame({n: masked.get(n, self.table[n].array) for n in self.columns})
-        for name in self.censored:  # they count, ranked lowest
-            observed.loc[self.table[flag_of(name)].to_numpy(), name] = observed[name].min()
-        return observed
-
-    def __len__(self) -> int:
-        return len(self.table)
+        self.percentiles = Percentiles(observed_values(self), self.weights)
 
     def __repr__(self) -> str:
         roles = (
@@ -204,83 +156,8 @@ class Study:
         return self.columns[self.outcome].kind == "binary"
 
     @property
-    def outcomes(self) -> NDArray[np.float64]:
-        return self.table[self.outcome].to_numpy(float)
-
-    @property
-    def ratios_only(self) -> bool:
-        """A case-control study without a prevalence tells nothing of risks or their differences."""
-        return self.design == "case_control" and self.prevalence is None
-
-    @property
-    def strata(self) -> NDArray[np.intp]:
-        """Each row's number among the parts of the study that were sampled separately."""
-        if UNIT in self.table:
-            return self.survey.stratum_of[self.table[UNIT]]
-        return self.outcomes.astype(np.intp) * (self.design == "case_control")
-
-    @property
-    def clusters(self) -> NDArray[np.intp] | None:
-        """The number of each row's cluster, if there are clusters."""
-        return None if self.survey.cluster is None else self.table[UNIT].to_numpy()
-
-    @property
-    def by_cluster(self) -> pd.DataFrame:
-        """The table, indexed by any clusters: learners then keep those whole in their own folds."""
-        clusters = self.clusters
-        return (
-            self.table if clusters is None else self.table.set_axis(pd.Index(clusters, name=UNIT))
-        )
-
-    def unclustered(self) -> "Study":
-        """The same study, for a model that is to take its rows as independent."""
-        other = copy.copy(self)
-        other.survey = attrs.evolve(self.survey, cluster=None)
-        return other
-
-    @property
-    def weighted(self) -> bool:
-        """Whether it has sampling weights that differ."""
-        return LOG_WEIGHT in self.table
-
-    @property
-    def surveyed(self) -> bool:
-        return self.weighted or UNIT in self.table
-
-    @property
     def incomplete(self) -> bool:
         return bool(self.to_impute or self.censored)
-
-    @property
-    def degrees(self) -> int:
-        """The degrees of freedom of a variance."""
-        if UNIT in self.table:
-            return self.survey.degrees(self.table[UNIT].to_numpy())
-        return len(self) - 1
-
-    def covariance(self, influence: NDArray[np.float64]) -> NDArray[np.float64]:
-        """Of estimates whose errors are sums of rows x estimates, under the sampling design."""
-        if UNIT in self.table:
-            return self.survey.covariance(influence, self.table[UNIT].to_numpy())
-        parts = [influence[self.strata == stratum] for stratum in np.unique(self.strata)]
-        return np.sum([len(p) * np.atleast_2d(np.cov(p.T)) for p in parts if len(p) > 1], axis=0)
-
-    @property
-    def weights(self) -> NDArray[np.float64]:
-        """How much of the population each row stands for; 1 on average. They are no precisions."""
-        return self.weights_of(self.table)
-
-    def weights_of(self, rows: pd.DataFrame) -> NDArray[np.float64]:
-        """Of some of the study's rows."""
-        if self.weighted:
-            return np.exp(rows[LOG_WEIGHT].to_numpy()) / self._mean_weight
-        if self.design == "cohort":
-            return np.ones(len(rows))
-        return self.stratum_weights()[rows[self.outcome].to_numpy(int)]
-
-    @cached_property
-    def _mean_weight(self) -> float:
-        return float(np.exp(self.table[LOG_WEIGHT].to_numpy()).mean())
 
     def adjusting_for_weights(self, adjusting: bool = True) -> "Study":
         """The same study with a last covariate for any sampling weights, or without it."""
@@ -303,12 +180,6 @@ class Study:
         if chosen is None:
             return self.covariates
         return tuple(dict.fromkeys([*chosen, *{SELECTION}.intersection(self.covariates)]))
-
-    def stratum_weights(self, prevalence: float | None = None) -> NDArray[np.float64]:
-        """The weight of a control and of a case, perhaps at another prevalence; 1 in a cohort."""
-        if self.design == "cohort":
-            return np.ones(2)
-        return case_weights(prevalence or self.prevalence, float(self.outcomes.mean()))
 
     def label(self, name: str) -> str:
         return self.labels.get(name, name)
