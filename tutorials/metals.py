@@ -1,4 +1,4 @@
-"""Five blood metals and systolic blood pressure in NHANES 2017-2018, by SepBART: their joint
+"""Five blood metals and total cholesterol in NHANES 2017-2018, by SepBART: their joint
 effect, who is most affected, and each metal's curve. Values below a detection limit are imputed.
 """
 
@@ -7,7 +7,7 @@ import exposura as ex
 table = ex.examples.nhanes()  # or your own: ex.read_table("my_study.csv")
 study = ex.Study(
     table,
-    outcome="systolic",
+    outcome="cholesterol",
     exposures=["lead", "cadmium", "mercury", "selenium", "manganese"],
     covariates=["age", "sex", "smoking"],
     missing="drop",

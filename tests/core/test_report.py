@@ -106,7 +106,7 @@ def test_draws_go_to_arviz_by_chain():
     result = run(
         arms_table(), quick("bart", trees=10), "level_effects", exposures="arm", covariates="x"
     )
-    drawn = result.to_arviz().posterior["level_effects"]
+    drawn = result.to_arviz()["level_effects"]
     assert dict(drawn.sizes) == {"chain": 2, "draw": 150, "level_effects_row": 6}
     assert list(drawn.median(["chain", "draw"]).values) == pytest.approx(
         list(result.table["estimate"])

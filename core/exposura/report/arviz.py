@@ -1,6 +1,6 @@
 """A result's draws in the layout that ArviZ reads."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,24 +9,18 @@ from ..errors import InputError, require_package
 from ..estimates import Estimate, Findings
 
 
-def to_arviz(names: Sequence[str], findings: Sequence[Findings]) -> Any:
-    xarray, groups = require_package("xarray", "arviz", "`to_arviz`"), dict[Any, dict[str, Any]]()
-    for name, found in zip(names, findings, strict=True):
-        for shape in dict.fromkeys(_chains(e).shape for e in found.estimates if e.draws):
-            own = [e for e in found.estimates if e.draws and _chains(e).shape == shape]
-            axes = {
-                "chain": range(shape[0]),
-                "draw": range(shape[1]),
-                f"{name}_row": list(map(_title, own)),
-            }
-            values = np.stack(list(map(_chains, own)), axis=-1)
-            groups.setdefault(shape, {})[name] = xarray.DataArray(values, axes, list(axes))
-    if not groups:
+def to_arviz(findings: Mapping[str, Findings]) -> Any:
+    xarray, variables = require_package("xarray", "arviz", "`to_arviz`"), {}
+    drawn = {name: [e for e in found.estimates if e.draws] for name, found in findings.items()}
+    if not (shapes := [_chains(one).shape for own in drawn.values() for one in own]):
         raise InputError("This result has no estimate with draws.")
-    titles = ["posterior", *(f"posterior_{k}" for k in range(2, len(groups) + 1))]
-    return xarray.DataTree.from_dict(
-        {title: xarray.Dataset(own) for title, own in zip(titles, groups.values(), strict=True)}
-    )
+    for name, estimates in drawn.items():
+        if own := [one for one in estimates if _chains(one).shape == shapes[0]]:
+            axes = {"chain": range(shapes[0][0]), "draw": range(shapes[0][1])}
+            titles, values = list(map(_title, own)), np.stack(list(map(_chains, own)), axis=-1)
+            coordinates = {**axes, f"{name}_row": titles}
+            variables[name] = xarray.DataArray(values, coordinates, list(coordinates))
+    return xarray.Dataset(variables)
 
 
 def _chains(estimate: Estimate) -> np.ndarray:

@@ -76,7 +76,9 @@ def _spread(study: Study, name: str) -> str:
         return f"median {middle}, quartiles {low} and {high}"
     shares = np.bincount(*study.percentiles.seen(column), len(column.levels))
     words = [
-        f"{show(v)} {s / shares.sum():.0%}" for v, s in zip(column.levels, shares, strict=True) if s
+        f"{show(v)} ({s / shares.sum():.0%})"
+        for v, s in zip(column.levels, shares, strict=True)
+        if s
     ]
     return ", ".join(words[:8]) + f" and {len(words) - 8} more" * (len(words) > 8)
 

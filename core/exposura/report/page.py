@@ -125,7 +125,7 @@ def _in_words(rows: pd.DataFrame, report: Report) -> list[str]:
     """Plain contrasts for everyone, if they are few."""
     study, plain = report.source, rows.query("subgroup == '' and intervention != '' != reference")
     plain = plain[(plain["scale"] == "difference") & plain["estimate"].notna()]
-    plain = plain[plain["estimand"] != "shapley"].drop_duplicates(ABOUT[2:4], keep=False)
+    plain = plain[(plain["variable"] == "") | ~plain.duplicated(ABOUT[2:4], keep=False)]
     found = []
     for row in plain.to_dict("records") if len(plain) <= MOST_SENTENCES else ():
         unit, what = (100, "risk of") if study.binary else (1, "mean of")

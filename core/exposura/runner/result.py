@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from .. import registry
 from ..context import Context
-from ..errors import InputError
+from ..errors import InputError, require_known
 from ..estimates import Drawing, Estimate, Findings
 from ..fit import Fit
 from ..interfaces import Estimand, Surface
@@ -97,13 +97,16 @@ class Result(Report):
         with threadpool_limits(1):
             return self.fit.per_row(lambda m, block: m.surface.predict(block), self.context, rows)
 
-    def to_arviz(self) -> Any:
-        """The draws of the headline numbers as an xarray `DataTree`, with a variable per estimand.
+    def to_arviz(self, label: str | None = None) -> Any:
+        """The draws of the headline numbers as an xarray `Dataset`, with a variable per estimand.
 
-        Those with as many chains and draws as the first are in the group `posterior`.
+        It holds those with as many chains and draws as the first. Ask for others by their `label`.
         """
         names = distinct_names(estimand.label or estimand.name for estimand in self.estimands)
-        return arviz.to_arviz(names, self.findings)
+        labels = [one.label or name for one, name in zip(self.estimands, names, strict=True)]
+        require_known([label] if label else [], labels, "label")
+        chosen = zip(names, labels, self.findings, strict=True)
+        return arviz.to_arviz({name: found for name, own, found in chosen if label in (None, own)})
 
 
 def _own_findings(fit: Fit) -> dict[str, Findings]:

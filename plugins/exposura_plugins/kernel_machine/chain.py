@@ -121,7 +121,7 @@ class Chain:
         rng, rates, groups, least = self.rng, self.rates.copy(), problem.groups, problem.least_rate
         inside = [group for group in groups if rates[group].any()]
         fresh = least * (1 / (1 - rng.random()) if rng.random() < 0.5 else SPAN ** rng.random())
-        if problem.selection and rng.random() < 0.5:
+        if problem.selection and rng.random() < 0.3:
             group, count = groups[int(rng.integers(len(groups)))], len(inside)
             if old := rates[group].max():
                 rates[group] = 0
@@ -138,7 +138,7 @@ class Chain:
                 return rates, 0.0
             rates[group] *= fresh / old
             return rates, _favour(fresh / least) - _favour(old / least)
-        rates[group] *= np.exp(step := rng.normal(0, 0.6))
+        rates[group] *= np.exp(step := rng.normal(0, 0.8))
         return rates, -step if rates[group].max() >= least else -np.inf
 
     def _redraw_latents(self, problem: Problem, means: Array) -> None:
