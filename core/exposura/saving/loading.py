@@ -80,28 +80,29 @@ def _report(
             name: _report(part, reader, context, versions) for name, part in saved["analyses"]
         }
         return Comparison(*_shown(saved, reader, study, context), results)
-    context = attrs.evolve(context, path=tuple(saved["path"]))
-    fit, lacking = _fit(saved, reader, context)
-    asked = [
-        (reader.attempt(e), f) for e, f in zip(saved["estimands"], saved["estimates"], strict=True)
-    ]
-    estimands = tuple(estimand for estimand, _ in asked if not isinstance(estimand, Absent))
-    findings = tuple(Findings(reader.read(own)) for e, own in asked if not isinstance(e, Absent))
-    if (
-        len(study)
-        and not lacking
-        and any(isinstance(m.surface, Unsaved) for m in fit.members if m.draws)
-    ):
-        fit = sampling.converge(sampling.fit_members(fit, context), estimands, context)[0]
-    notes = [
-        f"An estimand's settings are not at hand: {e}." for e, _ in asked if isinstance(e, Absent)
-    ]
-    now = (digest(member.study) for member in fit.members if len(study))
-    if any(old and old != new for old, new in zip(saved["completed"], now, strict=False)):
-        context.say(REIMPUTED)
-        notes.append(REIMPUTED)
+    return _result(saved, reader, attrs.evolve(context, path=tuple(saved["path"])), versions)
+
+
+def _result(
+    saved: Mapping[str, Any], reader: Reader, context: Context, versions: Mapping[str, str]
+) -> Result:
+    (fit, lacking), estimands, findings, notes = _fit(saved, reader, context), [], [], []
+    for tree, estimates in zip(saved["estimands"], saved["estimates"], strict=True):
+        if isinstance(estimand := reader.attempt(tree), Absent):
+            notes.append(f"An estimand's settings are not at hand: {estimand}.")
+        else:
+            estimands.append(estimand)
+            findings.append(Findings(reader.read(estimates)))
+    if len(fit.source):
+        unsaved = any(isinstance(one.surface, Unsaved) for one in fit.members if one.draws)
+        if unsaved and not lacking:
+            fit = sampling.converge(sampling.fit_members(fit, context), estimands, context)[0]
+        pairs = zip(saved["completed"], fit.members, strict=False)
+        if any(old and old != digest(member.study) for old, member in pairs):
+            context.say(REIMPUTED)
+            notes.append(REIMPUTED)
     shown = _shown(saved, reader, fit.study, context, notes)
-    return Result(*shown, fit, estimands, findings, context, lacking, versions)
+    return Result(*shown, fit, tuple(estimands), tuple(findings), context, lacking, versions)
 
 
 def _shown(

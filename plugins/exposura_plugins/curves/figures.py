@@ -41,6 +41,8 @@ def _name_axis(axes: "Axes", which: str, study: ex.Study, name: str, values: pd.
         scale("symlog", linthresh=10 ** np.round(np.log10(values[values > 0].quantile(0.25))))
         axes.set(**{f"{which}lim": (0, values.max())})
     axis.get_major_locator().set_params(numticks=4)  # type: ignore[call-arg]
+    if 0 < values.max() < 100 * values.min():
+        axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
     axis.set_major_formatter(ticker.FuncFormatter(lambda value, _: f"{value:g}"))
     axis.set_minor_formatter(ticker.NullFormatter())
 
