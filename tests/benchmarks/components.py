@@ -156,7 +156,7 @@ if __name__ == "__main__":
     parser.add_argument("--rows", nargs="+", type=int, default=[500, 5000, 50_000, 500_000])
     parser.add_argument("--shapes", nargs="+", default=list(SHAPES), choices=SHAPES)
     parser.add_argument("--only", nargs="+", default=[""], help="the steps whose names hold these")
-    parser.add_argument("--most", type=float, default=6, help="seconds, beyond which no more rows")
+    parser.add_argument("--most", type=float, default=4, help="seconds, beyond which no more rows")
     parser.add_argument("--workers", type=int, default=1)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
