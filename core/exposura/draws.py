@@ -48,10 +48,8 @@ class Draws(NDArrayOperatorsMixin):
     @staticmethod
     def stack(parts: "Sequence[Draws]") -> "Draws":
         """Quantities that are alike, along a new first axis."""
-        resampled, fixed = (
-            np.array([p.resampled for p in parts]),
-            np.array([p.fixed for p in parts]),
-        )
+        resampled = np.array([p.resampled for p in parts])
+        fixed = np.array([p.fixed for p in parts])
         return attrs.evolve(parts[0], resampled=resampled, fixed=fixed)
 
     def __iter__(self) -> "Iterator[Draws]":

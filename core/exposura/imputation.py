@@ -156,10 +156,8 @@ class _Equations:
         selection = self._outcome if informed and likelihood else None
         donors = like_rows(features[name], others, gaps, selection, CANDIDATES, rng)
         if informed and likelihood:
-            donors, table = (
-                np.column_stack([origins[gaps], donors]),
-                state.complete(self._study).table,
-            )
+            donors = np.column_stack([origins[gaps], donors])
+            table = state.complete(self._study).table
             values = table[name].array.take(donors.ravel())
             donors = likelihood.choose(table, name, np.flatnonzero(gaps), values, donors, rng)
         origins[gaps] = donors[:, 0]
@@ -180,10 +178,8 @@ class _Equations:
         seen, rows = np.flatnonzero(~below[origins]), np.flatnonzero(below)
         matrix = regressors(others, len(table), seen, features[name].first[seen])
         given = limits[origins], below[origins], matrix, rows, limits[rows]
-        drawn, values = (
-            draw_below(*given, CANDIDATES, rng),
-            state.undetected.get(name, limits).copy(),
-        )
+        drawn = draw_below(*given, CANDIDATES, rng)
+        values = state.undetected.get(name, limits).copy()
         if likelihood:
             drawn, table = np.column_stack([values[rows], drawn]), state.complete(self._study).table
             drawn = likelihood.choose(table, name, rows, drawn.ravel(), drawn, rng)

@@ -72,10 +72,8 @@ def like_rows(
 
 def _chances(matrix: Array, observed: NDArray[np.bool_]) -> Array:
     """By a ridge logistic regression, whose first column is the constant."""
-    slopes, penalty = (
-        np.zeros(matrix.shape[1]),
-        np.diag(np.r_[1e-3, [PENALTY] * len(matrix.T)][:-1]),
-    )
+    slopes = np.zeros(matrix.shape[1])
+    penalty = np.diag(np.r_[1e-3, [PENALTY] * len(matrix.T)][:-1])
     for _ in range(5):
         chances = expit(matrix @ slopes)
         curvature = (matrix.T * (chances * (1 - chances))) @ matrix + penalty

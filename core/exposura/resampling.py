@@ -179,10 +179,8 @@ class Replicates(Surface):
 
 def replicate(model: OutcomeModel, point: Surface, study: Study, context: Context) -> Replicates:
     """Refit to bootstrap samples. Each refit is later averaged over its own sample."""
-    replicates, context = (
-        max(REPLICATES // context.members, FEWEST_REPLICATES),
-        context.child("replicates"),
-    )
+    replicates = max(REPLICATES // context.members, FEWEST_REPLICATES)
+    context = context.child("replicates")
     samples = _resamples(1 + replicates, study, context)
 
     def refit(draw: int, context: Context) -> Surface | Exception:

@@ -35,10 +35,8 @@ def targeted_mean(
     from scipy.optimize import brentq
 
     low, span = outcomes.min(), np.ptp(outcomes)
-    scaled, start = (
-        (outcomes - low) / span,
-        logit(((regression - low) / span).clip(MARGIN, 1 - MARGIN)),
-    )
+    scaled = (outcomes - low) / span
+    start = logit(((regression - low) / span).clip(MARGIN, 1 - MARGIN))
 
     def left(shift: float) -> float:
         return float(ratios @ (scaled - expit(start + shift)))

@@ -16,6 +16,7 @@ AVERAGE = "[[estimands]]\nuse = 'average_effect'\n"
 ROWS = "[[estimands]]\nuse = 'conditional_effect'\n"
 IMPORTANCE = "[[estimands]]\nuse = 'heterogeneity_importance'\n"
 BART = "[model]\nuse = 'bart'\n"
+BKMR, FIXED = "[model]\nuse = 'bkmr'\n", BART + "warmup = 100\ndraws = 50\n"
 RISKS = "".join(
     f"[[estimands]]\nuse = '{name}'\n"
     for name in ("relative_risks", "attributable_fraction", "shapley")
@@ -107,6 +108,12 @@ CASES = {
         "[model]\nuse = 'bart'\ndraws = 500\n" + ROWS,
     ),
     "glm 100,000": (lambda: medicare_like(100_000, 0), "[model]\nuse = 'glm'\n" + ROWS),
+    "bkmr 2,000": (partial(paper, 1), BKMR),
+    "bkmr 40,000": (lambda: medicare_like(40_000, 0, exposures=5), BKMR),
+    **{
+        f"bart {rows:,}": (partial(medicare_like, rows, 1), FIXED)
+        for rows in (500, 5000, 50_000, 500_000)
+    },
     "medicare": (lambda: medicare_like(38_702, 0), AVERAGE + IMPORTANCE),
 }
 if DATA.exists():

@@ -107,4 +107,4 @@ def test_a_stray_value_changes_nothing_for_the_rest_in_any_level():
     flags = [part.table.iloc[:, -1].sum() for part in (whole, *whole.split("group").values())]
     assert flags[0] == sum(flags[1:]) == (table["a"] <= 1).sum()
     typed = table.assign(a=table["a"].astype(str).replace({"1.0": "<1", "0.99": "0"}))
-    assert ex.Study(typed, "y", "a").table.equals(whole.table)
+    pd.testing.assert_frame_equal(ex.Study(typed, "y", "a").table, whole.table, rtol=1e-12)

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -40,8 +42,8 @@ def test_the_joint_chance_equals_scipys():
     rng = np.random.default_rng(0)
     covariance, low = 0.6 + 0.4 * np.eye(5), rng.normal(0, 0.7, (10, 5))
     found = ExposureModel(None, None, covariance).jointly(low, low + 0.65, rng)
-    normal = stats.multivariate_normal(cov=covariance, abseps=1e-9, seed=0)
-    assert found == pytest.approx([normal.cdf(a + 0.65, lower_limit=a) for a in low], rel=0.03)
+    box = partial(stats.multivariate_normal.cdf, cov=covariance, abseps=1e-9)
+    assert found == pytest.approx([box(a + 0.65, lower_limit=a) for a in low], rel=0.03)
 
 
 def test_nobody_can_have_a_value_beyond_the_data(table):

@@ -7,7 +7,7 @@ from scipy.special import expit
 
 import exposura as ex
 from exposura_plugins.effects import AverageEffect
-from exposura_plugins.regression import logistic
+from exposura_plugins.regression import horseshoe, logistic
 from exposura_plugins.regression.logistic import sample_logistic
 from helpers import linear_table, row, run
 
@@ -84,3 +84,12 @@ def test_with_many_events_the_skewed_normal_is_the_posterior():
     mean = np.average(grid, 0, weights)
     assert drawn.mean(axis=0) - best == pytest.approx(mean - best, rel=0.15)
     assert np.cov(drawn.T) == pytest.approx(np.cov(grid.T, aweights=weights, ddof=0), rel=0.03)
+
+
+def test_the_horseshoe_draws_the_same_posterior_in_blocks(monkeypatch):
+    study, means = ex.Study(linear_table(200, noise=2), "y", ["a", "b"], ["x", "group"]), []
+    for block in (80, 3):
+        monkeypatch.setattr(horseshoe, "BLOCK", block)
+        drawn = horseshoe.Horseshoe(draws=2500).fit(study, ex.Context()).coefficients
+        means.append([drawn.mean(axis=0), drawn.std(axis=0)])
+    assert np.ravel(means[1]) == pytest.approx(np.ravel(means[0]), abs=0.025)

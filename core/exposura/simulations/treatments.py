@@ -91,10 +91,8 @@ def _intercept(log_odds: Array, risk: float) -> float:
 def _confounders(
     mean: Array, variance: Array | float, tilt: Array | float, rng: np.random.Generator
 ) -> pd.DataFrame:
-    numbers, chances = (
-        rng.normal(mean, np.sqrt(variance), (5, len(mean))),
-        rng.random((5, len(mean))),
-    )
+    numbers = rng.normal(mean, np.sqrt(variance), (5, len(mean)))
+    chances = rng.random((5, len(mean)))
     codes = (chances > 0.3 - tilt).astype(int) + (chances > 0.6)
     levels = [pd.Categorical.from_codes(own, pd.Index(["p", "q", "r"])) for own in codes]
     return pd.DataFrame(dict(zip(COVARIATES, [*numbers, *levels], strict=True)))

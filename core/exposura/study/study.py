@@ -268,10 +268,8 @@ class Study(Sample):
     def with_exposures(self, exposures: pd.DataFrame) -> "Study":
         """The same rows with other exposures, as a mapping gives them."""
         design = [name for name in (LOG_WEIGHT, UNIT) if name in self.table]
-        mapped, kept = (
-            copy.copy(self),
-            list(dict.fromkeys([self.outcome, *self.covariates, *design])),
-        )
+        mapped = copy.copy(self)
+        kept = list(dict.fromkeys([self.outcome, *self.covariates, *design]))
         mapped.exposures, exposures = tuple(exposures.columns), exposures.set_axis(self.table.index)
         check_roles(pd.concat([self.table[kept], exposures], axis=1), mapped, [])
         new = {name: Column.infer(exposures[name].dropna()) for name in mapped.exposures}

@@ -19,10 +19,8 @@ def lacking_overlap(
     study, found = propensity.study, {}
     whom = kept * study.weights * (1 if aim is None else propensity.arms == aim)
     for arm, share in enumerate(propensity.shares):
-        word, least = (
-            ex.show(study.columns[propensity.name].levels[arm]),
-            min(LEAST_CHANCE, share / 10),
-        )
+        word = ex.show(study.columns[propensity.name].levels[arm])
+        least = min(LEAST_CHANCE, share / 10)
         never, words = _never(propensity, arm, whom)
         below = np.average(never | (propensity.chances[:, arm] < least), weights=whom)
         if below > MOST_BELOW and arm != aim:

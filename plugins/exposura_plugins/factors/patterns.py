@@ -37,10 +37,8 @@ class Scoring(ex.FittedMapping):
         cls, preparation: Preparation, loadings: Array, noise: Array, levels: int, study: ex.Study
     ) -> "Scoring":
         weights = score_weights(loadings, noise)[0]
-        scores, shares = (
-            preparation.standardise(study.table) @ weights,
-            np.arange(1, levels) / levels,
-        )
+        scores = preparation.standardise(study.table) @ weights
+        shares = np.arange(1, levels) / levels
         limits = np.quantile(scores, shares, axis=0, method="inverted_cdf", weights=study.weights)
         # A row's score must not cross a limit by rounding, so none lies on one.
         return cls(preparation, loadings, weights, (limits + 1e-9).T.tolist())

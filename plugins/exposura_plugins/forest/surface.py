@@ -137,9 +137,20 @@ class ForestSurface(ex.Surface):
         return np.asarray(sizes.cumsum().reshape(sizes.shape) - sizes)
 
     def _blocks(self, rows: pd.DataFrame) -> Iterator[tuple[slice, Inputs]]:
+        """Going through pandas once for all blocks saves more than copying them costs."""
+        whole = self.form.encoding.encode(rows)
         for start in range(0, len(rows), BLOCK_ROWS):
-            block = slice(start, start + BLOCK_ROWS)
-            yield block, self.form.encoding.encode(rows.iloc[block])
+            block = slice(start, min(start + BLOCK_ROWS, len(rows)))
+            yield block, whole if len(rows) <= BLOCK_ROWS else _part(whole, block)
+
+
+def _part(whole: Inputs, block: slice) -> Inputs:
+    rows, parts = block.stop - block.start, {}
+    for name in ("scores", "bins", "multipliers"):
+        values = getattr(whole, name)
+        parts[name] = layout.padded(len(values), rows, values.dtype)
+        parts[name][:, :rows] = values[:, block]
+    return whole._replace(rows=rows, **parts)  # type: ignore[arg-type]
 
 
 def _differs(term: Term, rows: pd.DataFrame, other: pd.DataFrame, changed: Collection[str]) -> bool:

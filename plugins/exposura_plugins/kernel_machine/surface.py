@@ -65,10 +65,8 @@ class KernelSurface(ex.Surface):
         """Draws x rows of the Gaussian process. An intervention often makes all rows alike."""
         places, copies = np.unique(self.space.place(rows), axis=0, return_inverse=True)
         rates, weights = -self.kept.rates[:, self.space.owners], self.kept.weights[..., None]
-        values, size = (
-            np.empty((len(rates), len(places))),
-            1 + BLOCK_VALUES // BLOCK_DRAWS // len(self.knots),
-        )
+        values = np.empty((len(rates), len(places)))
+        size = 1 + BLOCK_VALUES // BLOCK_DRAWS // len(self.knots)
         for start in range(0, len(places), size):
             own = places[start : start + size]
             squares = (own.T[:, :, None] - self.knots.T[:, None]).reshape(own.shape[1], -1) ** 2

@@ -86,10 +86,8 @@ class Boosting(Learner):
         labels, clusters = values * bool(classes), ex.clusters_of(features)
         held = ex.make_folds(HELD_OUT, context.rng(), labels, clusters=clusters) == 0
         held &= np.isin(values, values[~held]) | (not classes)
-        matrix, weights = (
-            encoder.matrix(features),
-            np.ones(len(values)) if weights is None else weights,
-        )
+        matrix = encoder.matrix(features)
+        weights = np.ones(len(values)) if weights is None else weights
         tolerance = 1e-4 * (1 if classes else values.var())
         stopping = {"early_stopping": True, "n_iter_no_change": 8, "tol": tolerance}
         estimator = self.estimator(target, context, l2_regularization=5, **stopping)

@@ -81,14 +81,10 @@ def _shares(
 ) -> list[ex.Estimate]:
     """Exact binomial intervals at the effective size, which take the exposures' model as known."""
     weights = fit.study.weights
-    size, shares = (
-        weights.sum() ** 2 / (weights @ weights),
-        np.average(passes, 0, weights).clip(0, 1),
-    )
-    errors, limits = (
-        np.sqrt(shares * (1 - shares) / size),
-        ex.share_interval(shares, size, fit.level),
-    )
+    size = weights.sum() ** 2 / (weights @ weights)
+    shares = np.average(passes, 0, weights).clip(0, 1)
+    errors = np.sqrt(shares * (1 - shares) / size)
+    limits = ex.share_interval(shares, size, fit.level)
     return [
         ex.Estimate(variable=name, scale="share", estimate=p, se=se, lower=low, upper=high, **about)
         for name, p, se, low, high in zip(names, shares, errors, *limits, strict=True)

@@ -16,6 +16,7 @@ from .design import Design
 CHAINS, WARMUP = 4, 200
 DRAWS, FEWEST_DRAWS = 400, 50  # for each chain
 MOST_THIN = 32
+BLOCK = 80  # coefficients that are drawn together, where all at once would take their cube
 FLAT = 1e-4  # the intercept's prior precision
 LEAST_PRECISION = 0.01  # of a probit coefficient, which keeps a separated fit finite
 
@@ -102,18 +103,19 @@ def gibbs(
     (rows, width), gram, signs = matrix.shape, matrix.T @ matrix, 2 * outcomes - 1
     score, coefficients = outcomes @ matrix, np.zeros((CHAINS, width))
     local, overall, noise = np.ones((CHAINS, width - 1)), np.ones((CHAINS, 1)), np.ones((CHAINS, 1))
+    size = width if width <= 2 * BLOCK else BLOCK
+    blocks = [slice(start, start + size) for start in range(0, width, size)]
     while True:  # `local` and `overall` are precisions
         if probit:
             linear = signs * (coefficients @ matrix.T)
             tails = ndtri_exp(log_ndtr(linear) - rng.exponential(size=linear.shape))
             score = signs * (linear - tails) @ matrix
         prior = np.column_stack([np.full(CHAINS, FLAT), local * overall])
-        curvature = gram + (prior + probit * LEAST_PRECISION + 1e-8)[:, None] * np.eye(width)
-        kicks = (
-            np.sqrt(noise)
-            * (np.linalg.cholesky(curvature) @ rng.normal(size=(CHAINS, width, 1)))[..., 0]
-        )
-        coefficients = np.linalg.solve(curvature, (score + kicks)[..., None])[..., 0]
+        coefficients, ridge = coefficients.copy(), prior + probit * LEAST_PRECISION + 1e-8
+        for block in blocks:
+            coefficients[:, block] = 0
+            left = score[..., block] - coefficients @ gram[:, block]
+            coefficients[:, block] = _draw(gram[block, block], ridge[:, block], left, noise, rng)
         if not probit:
             fitted = coefficients @ gram + prior * coefficients - 2 * score
             left = outcomes @ outcomes + (coefficients * fitted).sum(axis=1, keepdims=True)
@@ -123,3 +125,10 @@ def gibbs(
         rate = rng.exponential(1 / (1 + overall)) + (halves * local).sum(axis=1, keepdims=True)
         overall = rng.gamma(width / 2, 1 / rate)
         yield coefficients
+
+
+def _draw(gram: Array, ridge: Array, score: Array, noise: Array, rng: np.random.Generator) -> Array:
+    """Each chain's coefficients, from their normal conditional."""
+    curvature = gram + ridge[:, None] * np.eye(len(gram))
+    kicks = (np.linalg.cholesky(curvature) @ rng.normal(size=(*ridge.shape, 1)))[..., 0]
+    return np.linalg.solve(curvature, (score + np.sqrt(noise) * kicks)[..., None])[..., 0]

@@ -87,11 +87,9 @@ def _skewed_normal(
     posterior: Posterior, best: Array, curvature: Array, draws: int, rng: np.random.Generator
 ) -> Array | None:
     """Normal errors around the mean that the posterior's skew gives; None if that is far out."""
-    matrix, inverse, risks = (
-        posterior.matrix,
-        np.linalg.inv(curvature),
-        expit(posterior.matrix @ best),
-    )
+    matrix = posterior.matrix
+    inverse = np.linalg.inv(curvature)
+    risks = expit(posterior.matrix @ best)
     variances = np.einsum("ij,ij->i", matrix @ inverse, matrix)
     if variances.max() > MOST_VARIANCE:  # a rare level, say
         return None

@@ -87,16 +87,12 @@ class RegionScorer(ABC):
         return float(self._score(parent, tested=False).max(initial=-np.inf))
 
     def _score(self, parent: ex.Region, tested: bool = True) -> Array:
-        found, inside, alpha = (
-            self.children(parent),
-            parent.contains(self.study.table),
-            self.search.alpha,
-        )
+        found = self.children(parent)
+        inside = parent.contains(self.study.table)
+        alpha = self.search.alpha
         effect, error = self.effect(inside) if parent.cuts else (0, 0)
-        scores, possible = (
-            found.effects - self.caution * found.errors,
-            self._possible(found, inside),
-        )
+        scores = found.effects - self.caution * found.errors
+        possible = self._possible(found, inside)
         allowed = possible & (found.effects > effect)
         allowed &= scores > effect - self.caution * error if parent.cuts else True
         if alpha < 1:
