@@ -17,7 +17,7 @@ from scipy.linalg import lapack, solve_triangular
 from exposura import Array
 
 TOLERANCE = 1e-5  # of the process' prior variance at a knot that is left out
-BLOCK_ROWS = 512
+BLOCK_VALUES = 1 << 18  # small steps would leave threads waiting for the interpreter
 FLAT, PROBIT_PRECISION, NOISE_PRIOR = 1e-6, 0.04, 1e-3
 
 
@@ -35,11 +35,12 @@ class Data:
     def blocks(self, rates: Array, knots: Array) -> Iterator[tuple[slice, Array]]:
         """The kernel at the knots and then the linear columns, for some rows at a time."""
         right = np.vstack([2 * (knots * rates).T, -(knots**2) @ rates, -np.ones(len(knots))])
-        for start in range(0, len(self.places), BLOCK_ROWS):
-            own = self.places[rows := slice(start, start + BLOCK_ROWS)]
-            left = np.column_stack([own, np.ones(len(own)), own**2 @ rates])
-            block = np.empty((len(knots) + self.linear.shape[1], len(own)))
-            np.exp(np.matmul(right.T, left.T, out=block[: len(knots)]), out=block[: len(knots)])
+        left = np.column_stack([self.places, np.ones(len(self.places)), self.places**2 @ rates])
+        width = len(knots) + self.linear.shape[1]
+        for start in range(0, len(left), size := max(BLOCK_VALUES // width, width)):
+            own = left[rows := slice(start, start + size)]
+            block = np.empty((width, len(own)))
+            np.exp(np.matmul(right.T, own.T, out=block[: len(knots)]), out=block[: len(knots)])
             block[len(knots) :] = self.linear[rows].T
             yield rows, block
 
