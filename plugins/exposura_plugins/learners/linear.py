@@ -17,6 +17,14 @@ LEAST_PENALTY = 1e-4  # moves no estimate visibly, but keeps a separated fit fin
 PATH = (0.1, 0.02, 0.004, 0.0008)
 
 
+def _logistic(penalty: float, **settings: Any) -> Any:
+    """scikit-learn takes the penalty as `alpha` from 1.10, and its inverse as `C` before."""
+    from sklearn.linear_model import LogisticRegression
+
+    strength = {"alpha": penalty} if hasattr(LogisticRegression(), "alpha") else {"C": 1 / penalty}
+    return LogisticRegression(**strength, **settings)
+
+
 @attrs.frozen(eq=False)
 class Linear(Fitted):
     penalty: float
@@ -58,14 +66,14 @@ class Regression(Learner):
     def learn(
         self, features: pd.DataFrame, target: pd.Series, weights: Array | None, context: ex.Context
     ) -> ex.Predictor:
-        from sklearn.linear_model import LogisticRegression, Ridge
+        from sklearn.linear_model import Ridge
 
         penalty = max(self.penalty, LEAST_PENALTY)
         encoder = Encoder.of(features, True, self.splines, drop=int(not self.penalty))
         estimator: Any = Ridge(penalty)
         tolerance = 1e-4 if self.penalty else 1e-7
         if classes_of(target):
-            estimator = LogisticRegression(C=1 / penalty, solver="newton-cholesky", tol=tolerance)
+            estimator = _logistic(penalty, solver="newton-cholesky", tol=tolerance)
         values, classes = values_of(target), classes_of(target)
         fitted = Linear(
             estimator.fit(encoder.matrix(features), values, weights), encoder, classes, penalty
@@ -118,10 +126,8 @@ class ElasticNet(Learner):
         encoder, values = Encoder.of(features, scaled=True), values_of(target)
         shared = {"tol": 1e-3, "max_iter": 2000, "random_state": seed_from(context)}
         if classes_of(target):
-            inverse = 1 / (self.penalty * len(values))
-            estimator = linear_model.LogisticRegression(
-                C=inverse, l1_ratio=self.lasso, solver="saga", **shared
-            )
+            total = self.penalty * len(values)
+            estimator = _logistic(total, l1_ratio=self.lasso, solver="saga", **shared)
         else:  # as if the target were standardised too
             lasso, ridge = self.lasso * values.std(), 1 - self.lasso
             estimator = linear_model.ElasticNet(
