@@ -150,7 +150,7 @@ def _part(whole: Inputs, block: slice) -> Inputs:
         values = getattr(whole, name)
         parts[name] = layout.padded(len(values), rows, values.dtype)
         parts[name][:, :rows] = values[:, block]
-    return whole._replace(rows=rows, **parts)  # type: ignore[arg-type]
+    return whole._replace(rows=rows, **parts)
 
 
 def _differs(term: Term, rows: pd.DataFrame, other: pd.DataFrame, changed: Collection[str]) -> bool:
