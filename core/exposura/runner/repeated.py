@@ -34,7 +34,7 @@ class Repeated(Report):
     def of(
         cls, study: Study, by: str, levels: Mapping[Any, Result], notes: Sequence[str] = ()
     ) -> "Repeated":
-        named = {f"{by} = {show(level, exact=True)}": result for level, result in levels.items()}
+        named = {_title(by, level): result for level, result in levels.items()}
         first = next(iter(levels.values()))
         together = [
             estimand.across({name: result.findings[k] for name, result in named.items()}, first.fit)
@@ -64,7 +64,11 @@ class Repeated(Report):
         return self.levels
 
     def title_of(self, key: Any) -> str:
-        return f"{self.by} = {show(key, exact=True)}"
+        return _title(self.by, key)
+
+
+def _title(by: str, level: Any) -> str:
+    return f"{by} = {show(level, exact=True)}"
 
 
 def _within(level: str, table: pd.DataFrame) -> list[str]:

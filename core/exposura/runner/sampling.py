@@ -76,9 +76,8 @@ def converge(
 ) -> tuple[Fit, dict[int, Findings]]:
     """The final fit, and the findings of the estimands that steered, by their position.
 
-    Each fit on the way is passed to `reached`.
+    Each fit whose chains are checked is passed to `reached`.
     """
-    reached(fit)
     if "model" not in fit.components or fit.members[0].surface.chains is None:
         return fit, {}
     steering, extensions = _steering(fit, estimands), itertools.count()

@@ -48,6 +48,11 @@ class Sample:
         """How much of the population each row stands for; 1 on average. They are no precisions."""
         return self.weights_of(self.table)
 
+    @property
+    def survey_weights(self) -> NDArray[np.float64]:
+        """To fit a model with: 1 outside a survey, as the core corrects a case-control surface."""
+        return self.weights if self.weighted else np.ones(len(self.table))
+
     def weights_of(self, rows: pd.DataFrame) -> NDArray[np.float64]:
         """Of some of the study's rows."""
         if self.weighted:

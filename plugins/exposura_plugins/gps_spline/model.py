@@ -10,7 +10,7 @@ from exposura import Array
 from exposura_plugins.arms import Propensity, trim_field
 
 from .smoothing import means_and_slopes, smooth
-from .spline import Spline, shift_covariance, weights_of
+from .spline import Spline, shift_covariance
 
 DRAWS, FEWEST_DRAWS = 1000, 200
 
@@ -81,7 +81,7 @@ class GPSSpline(ex.OutcomeModel):
         matrix = spline.matrix(spline.points(propensity.chances), propensity.arms)
         offset = centre if study.binary else 0.0
         fitted = smooth(
-            matrix, outcomes, offset, spline.penalties(), study.binary, weights_of(study)
+            matrix, outcomes, offset, spline.penalties(), study.binary, study.survey_weights
         )
         averages, covariance = shift_covariance(propensity, spline, fitted, outcomes, offset)
         count, rng = self.draws or max(DRAWS // context.members, FEWEST_DRAWS), context.rng("draws")

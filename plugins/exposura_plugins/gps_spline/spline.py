@@ -56,11 +56,6 @@ class Spline:
         ]
 
 
-def weights_of(study: ex.Study) -> Array:
-    """A survey's. The core takes a case-control sample's surface to its population."""
-    return study.weights if study.weighted else np.ones(len(study))
-
-
 def _logits(chances: Array) -> Array:
     return logit(chances.clip(LEAST_CHANCE, 1 - LEAST_CHANCE))
 
@@ -72,7 +67,7 @@ def shift_covariance(
     that move their means as the coefficients and the scores do.
     """
     binary, (coefficients, penalty, inverse) = propensity.study.binary, fitted
-    study, weights = propensity.study, weights_of(propensity.study)
+    study, weights = propensity.study, propensity.study.survey_weights
     points, count = spline.points(propensity.chances), propensity.chances.shape[1]
     matrix = spline.matrix(points, propensity.arms)
     means, slopes = means_and_slopes(offset + matrix @ coefficients, binary)

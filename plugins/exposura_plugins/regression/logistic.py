@@ -64,7 +64,7 @@ def sample_logistic(matrix: Array, study: ex.Study, draws: int, context: ex.Cont
     the design's covariance.
     """
     spreads = np.r_[INTERCEPT_SD, np.full(matrix.shape[1] - 1, PRIOR_SD)]
-    weights = study.weights if study.weighted else np.ones(len(study))
+    weights = study.survey_weights
     posterior = Posterior(matrix, study.outcomes, spreads**-2, weights)
     best, curvature = posterior.mode()
     fewer = min(study.outcomes.sum(), len(study) - study.outcomes.sum())
