@@ -10,7 +10,7 @@ import numpy as np
 from .draws import empty_store, join, trim
 from .encoding import Encoding
 from .kernels import layout
-from .kernels.layout import Clusters, Fitted, Forest, Inputs, Outcome, Stored, padded
+from .kernels.layout import Clusters, Fitted, Forest, Inputs, Outcome, Scratch, Stored, padded
 from .kernels.sweep import run_sweeps
 
 STRETCH_SECONDS = 0.1  # how often the kernel returns, for progress and Ctrl-C
@@ -94,19 +94,26 @@ class Chain:
     ) -> tuple["Chain", Stored]:
         """The chain `sweeps` later, and every `thin`-th draw on the way (none if that is 0)."""
         forest, rng = copy.deepcopy((self.forest, self.rng))
-        fitted, scratch = _new_fitted(forest, inputs, outcome), layout.new_scratch(inputs)
+        fitted, scratches = _new_fitted(forest, inputs, outcome), _new_scratches(inputs, outcome)
         buffer = empty_store(forest, STRETCH_DRAWS)
         parts, done, stretch = [trim(buffer, 0, 0)], 0, 1
         while done < sweeps:
             stop, began = min(done + stretch, sweeps), time.perf_counter()
             schedule = (done, stop, thin)
-            kept = run_sweeps(forest, inputs, outcome, fitted, scratch, buffer, schedule, rng)
+            kept = run_sweeps(forest, inputs, outcome, fitted, scratches, buffer, schedule, rng)
             parts.append(trim(buffer, *kept))
             affordable = int(stretch * STRETCH_SECONDS / (time.perf_counter() - began + 1e-6))
             stretch = max(1, min(affordable, 4 * stretch, STRETCH_DRAWS * (thin or sweeps)))
             tick(stop - done)
             done = stop
         return Chain(forest, rng), join(parts)
+
+
+def _new_scratches(inputs: Inputs, outcome: Outcome) -> tuple[Scratch, Scratch]:
+    """For all rows, and for a tile. Whitening reaches across the rows, so it allows no tiles."""
+    whole = layout.new_scratch(inputs, inputs.rows)
+    tiled = inputs.rows > layout.MOST_WHOLE and not outcome.clusters.collapsed
+    return whole, layout.new_scratch(inputs, layout.TILE) if tiled else whole
 
 
 def _new_fitted(forest: Forest, inputs: Inputs, outcome: Outcome) -> Fitted:

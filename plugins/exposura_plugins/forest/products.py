@@ -67,7 +67,7 @@ class ForestProducts(ex.Products):
             most = len(owners) if owners else 2 + leaves
             out = np.empty((most, inputs.multipliers.shape[1]), np.float32)
             count = write_factors(
-                reader, draw, side, self.mains, inputs, layout.new_scratch(inputs), out
+                reader, draw, side, self.mains, inputs, layout.new_scratch(inputs, len(rows)), out
             )
             return out[:count, : len(rows)]
 

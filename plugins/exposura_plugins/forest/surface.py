@@ -1,6 +1,6 @@
 """The surface that a tree model fits."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from functools import cached_property
 from typing import Any, Self
 
@@ -14,7 +14,7 @@ import exposura as ex
 from .chain import describe_terms
 from .encoding import numbers
 from .kernels import layout
-from .kernels.layout import Doubles, Inputs, Stored
+from .kernels.layout import Doubles, Stored
 from .kernels.prediction import Reader, Request, add_terms
 from .model import ForestModel
 from .products import ForestProducts
@@ -103,13 +103,14 @@ class ForestSurface(ex.Surface):
     ) -> Doubles:
         """Draws x rows in the outcome's units: all trees, or `whole` terms and others `using`."""
         values, reader = np.empty((len(self.stored.noise), len(rows))), self._reader()
-        request = self._request(rows, using, whole)
-        for block, inputs in self._blocks(rows):
-            wide = layout.new_scratch(inputs)
-            out = layout.padded(len(values), inputs.rows, np.float32)
+        request, inputs = self._request(rows, using, whole), self.form.encoding.encode(rows)
+        for start in range(0, len(rows), BLOCK_ROWS):
+            block = values[:, start : start + BLOCK_ROWS]
+            wide = layout.new_scratch(inputs, block.shape[1])
+            out = layout.padded(len(block), block.shape[1], np.float32)
             narrow = wide._replace(weights=wide.weights[:, :1].copy(), sides=wide.sides[:1])
-            add_terms(reader, request, inputs, (wide, narrow), out)
-            np.multiply(out[:, : inputs.rows], np.float64(self.form.spread), out=values[:, block])
+            add_terms(reader, request, inputs._replace(start=start), (wide, narrow), out)
+            np.multiply(out[:, : block.shape[1]], np.float64(self.form.spread), out=block)
         return values
 
     def _request(
@@ -135,22 +136,6 @@ class ForestSurface(ex.Surface):
     def _starts(self) -> layout.Integers:
         sizes = self.stored.sizes
         return np.asarray(sizes.cumsum().reshape(sizes.shape) - sizes)
-
-    def _blocks(self, rows: pd.DataFrame) -> Iterator[tuple[slice, Inputs]]:
-        """Going through pandas once for all blocks saves more than copying them costs."""
-        whole = self.form.encoding.encode(rows)
-        for start in range(0, len(rows), BLOCK_ROWS):
-            block = slice(start, min(start + BLOCK_ROWS, len(rows)))
-            yield block, whole if len(rows) <= BLOCK_ROWS else _part(whole, block)
-
-
-def _part(whole: Inputs, block: slice) -> Inputs:
-    rows, parts = block.stop - block.start, {}
-    for name in ("scores", "bins", "multipliers"):
-        values = getattr(whole, name)
-        parts[name] = layout.padded(len(values), rows, values.dtype)
-        parts[name][:, :rows] = values[:, block]
-    return whole._replace(rows=rows, **parts)
 
 
 def _differs(term: Term, rows: pd.DataFrame, other: pd.DataFrame, changed: Collection[str]) -> bool:

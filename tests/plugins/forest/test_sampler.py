@@ -12,6 +12,7 @@ from exposura_plugins.forest import Term, Wave
 from exposura_plugins.forest.chain import Chain, plant
 from exposura_plugins.forest.draws import join
 from exposura_plugins.forest.encoding import Encoding
+from exposura_plugins.forest.kernels import layout
 from exposura_plugins.forest.kernels.layout import Clusters
 
 LEVEL = 1e-4  # of each of about 80 tests, so that a right sampler fails one time in a hundred
@@ -63,6 +64,21 @@ def test_without_data_it_draws_from_the_prior(name):
             [*drawn[0][1].values(), naive.draw_noise(rng), truth[0], truth[1] - truth[3]]
         )
     assert stats.ks_2samp(np.round(found, 3), np.round(expected, 3)).pvalue.min() > LEVEL
+
+
+@pytest.mark.parametrize("name", ["soft", "waves"])
+def test_tiles_of_rows_give_the_draws_of_the_whole(name, monkeypatch):
+    terms, table = MODELS[name], small_table(2500)
+    y = np.random.default_rng(0).normal(np.sin(5 * table["u"]) * table["v"])
+
+    def draws():
+        chain, inputs, outcome = naive.start(terms, table, y, np.random.default_rng(1))
+        chain, stored = chain.run(inputs, outcome, 12, 1, naive.ignore)
+        return naive.surface_of(terms, table, chain, stored).predict(table)
+
+    whole = draws()
+    monkeypatch.setattr(layout, "MOST_WHOLE", 100)
+    assert draws() == pytest.approx(whole, abs=0.01) and whole[-1].std() > 0.1
 
 
 def test_one_hard_tree_matches_exact_enumeration():

@@ -31,6 +31,8 @@ SOFT_CUTS = 1 << 16  # evenly spaced among the normal scores up to this far from
 SOFT_REACH = 2.0
 PULL = -0.8  # leaf values are overrelaxed: thrown across their conditional mean
 LANES = 64  # columns are padded to whole cache lines, so passes have no scalar remainder
+MOST_WHOLE = 40_000  # more rows would outgrow the cache, so soft trees take them in tiles
+TILE = 17 * LANES
 
 NODE = np.dtype([("column", "i4"), ("cut", "u4"), ("value", "f4"), ("size", "f4")])
 SLOT = np.dtype([("node", "i8"), ("row", "i8")])
@@ -69,6 +71,7 @@ class Inputs(NamedTuple):
     cuts: Integers  # how many hard cuts each column offers; NONE lets rows take both branches
     levels: Integers  # 0 unless the column is categorical
     multipliers: Floats  # zero in the padding, which keeps it out of every sum
+    start: int = 0  # the row that `Scratch.weights` begins at
 
 
 class Forest(NamedTuple):
@@ -127,6 +130,7 @@ class Scratch(NamedTuple):
     rivals: Records
     totals: Doubles  # one per node
     tally: Doubles  # one per column
+    shape: Records  # the rival's
 
 
 class Fitted(NamedTuple):
@@ -152,17 +156,18 @@ class Stored(NamedTuple):
 
 def padded(count: int, rows: int, dtype: type[np.generic]) -> NDArray[Any]:
     """Zeros for `count` columns of `rows` values, each starting on a cache line."""
-    width = max(-(-rows // LANES), 1) * LANES
+    step = LANES if rows <= MOST_WHOLE else TILE
+    width = max(-(-rows // step), 1) * step
     size = count * width * np.dtype(dtype).itemsize
     memory = np.zeros(size + LANES, np.uint8)
     start = -memory.ctypes.data % LANES
     return memory[start : start + size].view(dtype).reshape(count, width)
 
 
-def new_scratch(inputs: Inputs) -> Scratch:
+def new_scratch(inputs: Inputs, rows: int) -> Scratch:
     return Scratch(
-        weights=padded(POOL, inputs.rows, np.float32),
-        sides=padded(1, inputs.rows, np.uint8)[0],
+        weights=padded(POOL, rows, np.float32),
+        sides=padded(1, rows, np.uint8)[0],
         gram=np.zeros((POOL, POOL)),
         score=np.zeros(POOL),
         factor=np.zeros((MAX_LEAVES, MAX_LEAVES)),
@@ -171,4 +176,5 @@ def new_scratch(inputs: Inputs) -> Scratch:
         rivals=np.zeros(MAX_LEAVES, SLOT),
         totals=np.zeros(HEAP),
         tally=np.zeros(len(inputs.cuts)),
+        shape=np.zeros(1, SHAPE),
     )

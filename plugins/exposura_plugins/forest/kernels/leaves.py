@@ -35,20 +35,22 @@ def free_row(used: int) -> int:
 @inlined
 def hard_rule(inputs: Inputs, column: int, cut: int, sides: Bytes) -> tuple[Bytes, int]:
     """Bins and a cut such that `bins <= cut` sends a row left."""
+    bins = inputs.bins[column, inputs.start :]
     if inputs.levels[column]:
-        passes.subset_sides(inputs.bins[column, : sides.size], cut, sides)
+        passes.subset_sides(bins[: sides.size], cut, sides)
         return sides, 0
-    return inputs.bins[column], as_int(cut)
+    return bins, as_int(cut)
 
 
 @kernel
 def multiply(term: Record, shape: Record, inputs: Inputs, base: Floats, out: Floats) -> None:
     """Multiply by a tree's own function of the term's wave column."""
     if inputs.levels[term.wave]:
-        passes.signs(inputs.bins[term.wave], shape.subset, base, out)
+        passes.signs(inputs.bins[term.wave, inputs.start :], shape.subset, base, out)
     else:
         mean = np.exp(-0.5 * shape.frequency**2) * np.cos(shape.phase)
-        passes.cosine(inputs.scores[term.wave], shape.frequency, shape.phase, mean, base, out)
+        scores = inputs.scores[term.wave, inputs.start :]
+        passes.cosine(scores, shape.frequency, shape.phase, mean, base, out)
 
 
 @kernel
@@ -72,7 +74,8 @@ def split(
         passes.copy(parent, right)
     elif bandwidth > 0 and inputs.levels[node.column] == 0:
         at = SOFT_REACH * ((2 * node.cut + 1) / SOFT_CUTS - 1)
-        passes.soft_split(inputs.scores[node.column], at, bandwidth, parent, left, right)
+        scores = inputs.scores[node.column, inputs.start :]
+        passes.soft_split(scores, at, bandwidth, parent, left, right)
     else:
         bins, cut = hard_rule(inputs, node.column, node.cut, scratch.sides)
         passes.hard_split(bins, cut, parent, left, right)
@@ -101,6 +104,11 @@ def expand(
         leaves[count].node, leaves[count].row = 2 * node + 1, right
         count += 1
     return count
+
+
+@inlined
+def take_multiplier(term: Record, inputs: Inputs, weights: Floats) -> None:
+    passes.copy(inputs.multipliers[term.multiplier, inputs.start :], weights[0])
 
 
 @kernel

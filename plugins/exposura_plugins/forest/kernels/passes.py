@@ -11,16 +11,18 @@ from .layout import Bytes, Floats
 
 F = np.float32
 BLOCK = 8192
+DOUBLING, ONE = 1 << 23, 127 << 23  # in the bits of a float32
+REACH = 20 * DOUBLING  # wider limits let products of gates go subnormal
 
 
 @kernel
-def exp2(power: np.float32) -> np.float32:
-    power = min(max(power, F(-20)), F(20))  # wider limits let products of gates go subnormal
-    whole = np.floor(power + F(0.5))
-    f = power - whole
-    tail = F(0.0555033) + f * (F(0.0096181) + f * F(0.00134))
-    fraction = F(1) + f * (F(0.6931472) + f * (F(0.2402265) + f * tail))
-    return fraction * np.int32((np.int32(whole) + np.int32(127)) << np.int32(23)).view(np.float32)
+def exp2(steps: np.float32) -> np.float32:
+    """2 ** (steps / DOUBLING). As an integer, `steps` has a float's exponent and fraction bits."""
+    bits = np.int32(min(max(steps, F(-REACH)), F(REACH)))
+    whole = np.int32(np.int32(bits & np.int32(-DOUBLING)) + np.int32(ONE)).view(np.float32)
+    m = np.int32(np.int32(bits & np.int32(DOUBLING - 1)) | np.int32(ONE)).view(np.float32)
+    tail = F(0.16661314) + m * (F(-0.00212516) + m * F(0.01353417))
+    return whole * (F(0.50996405) + m * (F(0.3120164) + m * tail))
 
 
 @kernel
@@ -55,10 +57,11 @@ def subset_sides(levels: Bytes, subset: int, sides: Bytes) -> None:
 def soft_split(
     scores: Floats, cut: float, bandwidth: float, parent: Floats, left: Floats, right: Floats
 ) -> None:
-    slope, centre = F(1 / np.log(2) / bandwidth), F(cut)
+    slope = F(DOUBLING / np.log(2) / bandwidth)
+    start = F(-cut * slope)
     for i in range(parent.size):
         weight = parent[i]
-        share = weight / (F(1) + exp2((scores[i] - centre) * slope))
+        share = weight / (F(1) + exp2(scores[i] * slope + start))
         left[i] = share
         right[i] = weight - share
 

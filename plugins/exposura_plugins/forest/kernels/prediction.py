@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from . import passes
 from .compiling import entry, inlined, kernel
 from .layout import LEAF, NONE, Floats, Inputs, Integers, Record, Records, Scratch, Stored
-from .leaves import add_tree, multiply, root_row, weigh_leaves
+from .leaves import add_tree, multiply, root_row, take_multiplier, weigh_leaves
 from .storage import read_tree
 
 
@@ -65,7 +65,7 @@ def add_term(
 ) -> None:
     (wide, narrow), term, tree = scratches, reader.terms[number], reader.tree
     stop, weights, constant = reader.starts[draw, number], wide.weights, 0.0
-    passes.copy(inputs.multipliers[term.multiplier], weights[0])
+    take_multiplier(term, inputs, weights)
     for index in range(term.first, term.last):
         start, stop = stop, read_tree(reader.stored, stop, tree)
         if not request.whole[number] and not splits_on(reader.stored, start, stop, request.columns):

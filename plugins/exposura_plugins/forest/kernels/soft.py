@@ -2,6 +2,9 @@
 
 Such a tree is a small ridge regression on its leaves' weights. Every move replaces the leaves below
 one node, so only those are weighed anew, and is judged with all leaf values integrated out.
+
+Many rows are taken a tile at a time, which stays in the cache. The leaves are then weighed a second
+time to take the new tree off the residual, which is quicker than fetching them from memory.
 """
 
 from typing import NamedTuple
@@ -11,7 +14,7 @@ from numpy.random import Generator
 
 from . import moves, passes
 from .clusters import whiten
-from .compiling import kernel
+from .compiling import inlined, kernel
 from .layout import (
     NONE,
     POOL,
@@ -26,7 +29,7 @@ from .layout import (
     Whitening,
     as_int,
 )
-from .leaves import add_tree, expand, free_row, root_row, weigh_leaves
+from .leaves import add_tree, expand, free_row, root_row, take_multiplier, weigh_leaves
 
 ROUNDING = 1e-5  # the relative error that a float32 product of two columns may have
 STRETCH, RETUNE = 0.15, 0.2  # the shares of proposals that change a bandwidth and a multiplier
@@ -41,32 +44,34 @@ class Visit(NamedTuple):
 
 
 class Standing(NamedTuple):
-    """A tree's leaves, the row of its multiplier, and its log marginal likelihood."""
+    """A tree's leaves, and the row of its multiplier."""
 
     leaves: Records
     root: int
-    evidence: float
 
 
-@kernel
-def multiply_out(leaves: Records, known: int, visit: Visit, scratch: Scratch) -> None:
-    """Fill in the products that involve the leaves from slot `known` on, two leaves at a time."""
-    weights, residual, gram, score = scratch.weights, visit.residual, scratch.gram, scratch.score
-    white = visit.whitening.out
+@inlined
+def multiply_out(leaves: Records, known: int, start: int, visit: Visit, scratch: Scratch) -> None:
+    """Add a tile to the products that involve the leaves from slot `known` on, two at a time."""
+    weights, gram, score = scratch.weights, scratch.gram, scratch.score
+    residual, white, kept = visit.residual[start:], visit.whitening.out, start > 0
     if len(white):
         for slot in range(known, len(leaves)):
             whiten(weights[leaves[slot].row], visit.whitening, leaves[slot].row)
         weights, residual = white, white[POOL]
     for slot in range(known, len(leaves), 2):
         a, b = leaves[slot].row, leaves[min(slot + 1, len(leaves) - 1)].row
-        gram[a, a], gram[a, b], gram[b, b], score[a], score[b] = passes.pair_products(
-            weights[a], weights[b], residual
-        )
-        gram[b, a] = gram[a, b]
+        aa, ab, bb, ar, br = passes.pair_products(weights[a], weights[b], residual)
+        if kept:
+            aa, ab, bb = aa + gram[a, a], ab + gram[a, b], bb + gram[b, b]
+            ar, br = ar + score[a], br + score[b]
+        gram[a, a], gram[a, b], gram[b, a], gram[b, b], score[a], score[b] = aa, ab, ab, bb, ar, br
         for earlier in range(slot):
             row = leaves[earlier].row
-            gram[a, row], gram[b, row] = passes.dot_two(weights[a], weights[b], weights[row])
-            gram[row, a], gram[row, b] = gram[a, row], gram[b, row]
+            one, two = passes.dot_two(weights[a], weights[b], weights[row])
+            if kept:
+                one, two = one + gram[a, row], two + gram[b, row]
+            gram[a, row], gram[b, row], gram[row, a], gram[row, b] = one, two, one, two
 
 
 @kernel
@@ -126,37 +131,34 @@ def weight_of(node: int, standing: Standing, weights: Floats) -> int:
     return row
 
 
-@kernel
-def challenge(
-    visit: Visit,
-    standing: Standing,
-    start: tuple[int, int],
-    bandwidth: float,
-    inputs: Inputs,
-    scratch: Scratch,
-) -> Standing:
-    """The rival in which the leaves below a node follow from the tree as it now is.
+@inlined
+def stand(tree: Records, shape: Record, term: Record, tile: Inputs, scratch: Scratch) -> Standing:
+    if scratch.weights.shape[1] < tile.scores.shape[1]:
+        take_multiplier(term, tile, scratch.weights)
+    root = root_row(term, shape, tile, scratch.weights, 0)
+    return Standing(
+        scratch.leaves[: weigh_leaves(tree, shape.bandwidth, root, tile, scratch)], root
+    )
 
-    `start` is that node and the row of its weight.
-    """
-    (node, row), rivals, known = start, scratch.rivals, 0
+
+@inlined
+def challenge(
+    visit: Visit, standing: Standing, move: moves.Move, row: int, tile: Inputs, scratch: Scratch
+) -> int:
+    """List a move's leaves with their products, and count them. `row` has its node's weight."""
+    rivals, known = scratch.rivals, 0
     for slot in range(len(standing.leaves)):
-        if not lies_below(standing.leaves[slot].node, node):
+        if not lies_below(standing.leaves[slot].node, move.node):
             rivals[known] = standing.leaves[slot]
             known += 1
-    root = row if node == ROOT else standing.root
-    rivals[known].node, rivals[known].row = node, row
-    keep = rows_in_use(standing) | 1 << root
-    rivals = rivals[: known + expand(visit.tree, bandwidth, inputs, scratch, rivals[known:], keep)]
-    multiply_out(rivals, known, visit, scratch)
-    return Standing(rivals, root, evidence(visit, rivals, scratch))
-
-
-@kernel
-def adopt(rival: Standing, scratch: Scratch) -> Standing:
-    for slot in range(len(rival.leaves)):
-        scratch.leaves[slot] = rival.leaves[slot]
-    return Standing(scratch.leaves[: len(rival.leaves)], rival.root, rival.evidence)
+    rivals[known].node, rivals[known].row = move.node, row
+    keep, bandwidth = rows_in_use(standing), scratch.shape[0].bandwidth
+    undo = moves.apply(visit.tree, move)
+    rivals = rivals[: known + expand(visit.tree, bandwidth, tile, scratch, rivals[known:], keep)]
+    moves.apply(visit.tree, undo)
+    same = rivals[known].row == standing.leaves[0].row  # a stump has no use for its bandwidth
+    multiply_out(rivals, known + same, tile.start, visit, scratch)
+    return len(rivals)
 
 
 @kernel
@@ -170,24 +172,22 @@ def stretch(shape: Record, term: Record, rng: Generator) -> float:
 
 
 @kernel
-def retune(shape: Record, term: Record, inputs: Inputs, rng: Generator) -> float:
+def retune(shape: Record, term: Record, inputs: Inputs, rng: Generator) -> None:
     """Propose a multiplier: from the prior, or by a step that leaves the prior as it is."""
     if inputs.levels[term.wave]:
         shape.subset = moves.draw_subset(inputs.levels[term.wave], rng)
-        return 0.0
+        return
     size = 1.0 if rng.random() < 0.3 else 0.3 * rng.random()
     fresh = rng.standard_normal() / term.length
     shape.frequency = np.sqrt(1 - size * size) * shape.frequency + size * fresh
     shape.phase = (shape.phase + np.pi * size * (2 * rng.random() - 1)) % (2 * np.pi)
-    return 0.0
 
 
 @kernel
 def draw_values(
     visit: Visit, leaves: Records, pull: float, scratch: Scratch, rng: Generator
 ) -> None:
-    """Solve Lᵀ values = z + noise. A negative `pull` throws them across their mean."""
-    evidence(visit, leaves, scratch)
+    """Solve Lᵀ values = z + noise, after `evidence`. A negative `pull` crosses their mean."""
     factor, solved, spread = scratch.factor, scratch.solved, np.sqrt((1 - pull**2) * visit.noise)
     for i in range(len(leaves)):
         old = 0.0
@@ -201,43 +201,68 @@ def draw_values(
         visit.tree[leaves[i].node].value = solved[i]
 
 
-@kernel
+@inlined
+def propose(
+    tree: Records,
+    term: Record,
+    preferences: Doubles,
+    inputs: Inputs,
+    scratch: Scratch,
+    rng: Generator,
+) -> tuple[moves.Move, bool]:
+    """A move, and whether it is a new multiplier. Any new shape goes to `scratch.shape`."""
+    shape, choice = scratch.shape[0], rng.random()
+    column, cut = as_int(tree[ROOT].column), as_int(tree[ROOT].cut)
+    if term.soft and choice < STRETCH:
+        return moves.Move(ROOT, column, cut, stretch(shape, term, rng)), False
+    if term.wave != NONE and choice > 1 - RETUNE:
+        retune(shape, term, inputs, rng)
+        return moves.Move(ROOT, column, cut, 0.0), True
+    leaves = scratch.leaves[: moves.list_leaves(tree, scratch.leaves)]
+    return moves.propose(tree, leaves, term, preferences, inputs, True, rng), False
+
+
+@inlined
+def from_row(inputs: Inputs, start: int) -> Inputs:
+    rows, scores, bins, cuts, levels, multipliers, _ = inputs
+    return Inputs(rows, scores, bins, cuts, levels, multipliers, start)
+
+
+@inlined
 def update_tree(
     visit: Visit,
-    shape: Record,
+    shape: Records,
     term: Record,
     preferences: Doubles,
     inputs: Inputs,
     scratch: Scratch,
     rng: Generator,
 ) -> None:
-    tree, weights, pull = visit.tree, scratch.weights, PULL
-    root = root_row(term, shape, inputs, weights, 0)
-    leaves = scratch.leaves[: weigh_leaves(tree, shape.bandwidth, root, inputs, scratch)]
-    add_tree(visit.residual, 1.0, tree, leaves, weights)
-    if len(visit.whitening.out):
-        whiten(visit.residual, visit.whitening, POOL)
-    multiply_out(leaves, 0, visit, scratch)
-    standing = Standing(leaves, root, evidence(visit, leaves, scratch))
-    for _ in range(term.proposals):
-        before, choice = (shape.bandwidth, shape.frequency, shape.phase, shape.subset), rng.random()
-        undo = moves.Move(ROOT, as_int(tree[ROOT].column), as_int(tree[ROOT].cut), 0.0)
-        if term.soft and choice < STRETCH:
-            log_odds, start = stretch(shape, term, rng), (ROOT, standing.root)
-        elif term.wave != NONE and choice > 1 - RETUNE:
-            log_odds = retune(shape, term, inputs, rng)
-            start = (ROOT, root_row(term, shape, inputs, weights, rows_in_use(standing)))
+    """`shape` holds the tree's own, alone."""
+    tree, weights, width = visit.tree, scratch.weights, scratch.weights.shape[1]
+    scratch.shape[0], leaves, rivals, pull = shape[0], scratch.leaves, scratch.rivals, PULL
+    move, retuned = propose(tree, term, preferences, inputs, scratch, rng)
+    for start in range(0, visit.residual.size, width):
+        tile = from_row(inputs, start)
+        leaves, _ = standing = stand(tree, shape[0], term, tile, scratch)
+        add_tree(visit.residual[start : start + width], 1.0, tree, leaves, weights)
+        if len(visit.whitening.out):
+            whiten(visit.residual, visit.whitening, POOL)
+        multiply_out(leaves, 0, start, visit, scratch)
+        if retuned:
+            row = root_row(term, scratch.shape[0], tile, weights, rows_in_use(standing))
+        elif move.node:
+            row = weight_of(move.node, standing, weights)
         else:
-            move = moves.propose(tree, standing.leaves, term, preferences, inputs, True, rng)
-            if not move.node:
-                continue
-            log_odds, start = move.log_odds, (move.node, weight_of(move.node, standing, weights))
-            undo = moves.apply(tree, move)
-        rival = challenge(visit, standing, start, shape.bandwidth, inputs, scratch)
-        if moves.accepts(log_odds + rival.evidence - standing.evidence, rng):
-            standing, pull = adopt(rival, scratch), 0.0
-        else:
-            tree[undo.node].column, tree[undo.node].cut = undo.column, undo.cut
-            shape.bandwidth, shape.frequency, shape.phase, shape.subset = before
-    draw_values(visit, standing.leaves, pull, scratch, rng)
-    add_tree(visit.residual, -1.0, tree, standing.leaves, weights)
+            continue
+        rivals = scratch.rivals[: challenge(visit, standing, move, row, tile, scratch)]
+    log_odds = move.log_odds + evidence(visit, rivals, scratch) if move.node else -np.inf
+    if moves.accepts(log_odds - evidence(visit, leaves, scratch), rng):
+        moves.apply(tree, move)
+        shape[0], leaves, pull = scratch.shape[0], rivals, 0.0
+        evidence(visit, leaves, scratch)
+    draw_values(visit, leaves, pull, scratch, rng)
+    for start in range(0, visit.residual.size, width):
+        if width < visit.residual.size:
+            leaves = stand(tree, shape[0], term, from_row(inputs, start), scratch).leaves
+        add_tree(visit.residual[start : start + width], -1.0, tree, leaves, weights)

@@ -5,9 +5,10 @@ from numpy.random import Generator
 from . import clusters, hard, likelihood, masks, passes, priors, soft
 from .compiling import entry, kernel
 from .layout import NONE, Fitted, Forest, Inputs, Outcome, Record, Scratch, Stored
-from .leaves import add_tree, root_row, weigh_leaves
+from .leaves import add_tree, root_row, take_multiplier, weigh_leaves
 from .storage import write_draw
 
+Pair = tuple[Scratch, Scratch]  # as wide as all rows, and as a tile
 REBUILD_EVERY = 256
 MOST_STRETCH = 2.0  # stretching a fit stretches its rounding errors, which would then compound
 
@@ -41,7 +42,7 @@ def rebuild_term(
     """Work out a term's fit from its trees, and take it from the residual."""
     term, fit = forest.terms[number], fitted.fits[number]
     passes.fill(fit, 0.0)
-    passes.copy(inputs.multipliers[term.multiplier], scratch.weights[0])
+    take_multiplier(term, inputs, scratch.weights)
     for index in range(term.first, term.last):
         tree, shape = forest.trees[index], forest.shapes[index]
         root = root_row(term, shape, inputs, scratch.weights, 0)
@@ -62,17 +63,19 @@ def rebuild(forest: Forest, inputs: Inputs, fitted: Fitted, scratch: Scratch) ->
 
 @kernel
 def update_trees(
-    forest: Forest, number: int, inputs: Inputs, fitted: Fitted, scratch: Scratch, rng: Generator
+    forest: Forest, number: int, inputs: Inputs, fitted: Fitted, scratches: Pair, rng: Generator
 ) -> None:
     term, preferences, noise = forest.terms[number], forest.preferences[number], forest.noise[0]
     multiplier, ridge = inputs.multipliers[term.multiplier], noise / term.scale**2
-    passes.copy(multiplier, scratch.weights[0])
+    scratch, tile = scratches
+    take_multiplier(term, inputs, tile.weights)
     for index in range(term.first, term.last):
         tree = forest.trees[index]
         if not is_plain(term) or len(fitted.whitening.out):
             overlapping = soft.Visit(tree, fitted.residual, noise, ridge, fitted.whitening)
-            shape = forest.shapes[index]
-            soft.update_tree(overlapping, shape, term, preferences, inputs, scratch, rng)
+            shape = forest.shapes[index : index + 1]
+            for _ in range(term.proposals):
+                soft.update_tree(overlapping, shape, term, preferences, inputs, tile, rng)
             continue
         visit = hard.Visit(
             tree, fitted.members[index], fitted.residual, scratch.totals, noise, ridge
@@ -85,11 +88,11 @@ def update_trees(
 
 @kernel
 def update_term(
-    forest: Forest, number: int, inputs: Inputs, fitted: Fitted, scratch: Scratch, rng: Generator
+    forest: Forest, number: int, inputs: Inputs, fitted: Fitted, scratches: Pair, rng: Generator
 ) -> None:
-    term, fit = forest.terms[number], fitted.fits[number]
+    term, fit, scratch = forest.terms[number], fitted.fits[number], scratches[0]
     passes.add(fit, 1.0, fitted.residual)
-    update_trees(forest, number, inputs, fitted, scratch, rng)
+    update_trees(forest, number, inputs, fitted, scratches, rng)
     passes.add(fit, -1.0, fitted.residual)
     if term.learn_scale:
         priors.update_scale(forest, term, scratch, rng)
@@ -110,7 +113,7 @@ def run_sweeps(
     inputs: Inputs,
     outcome: Outcome,
     fitted: Fitted,
-    scratch: Scratch,
+    scratches: Pair,
     stored: Stored,
     schedule: tuple[int, int, int],
     rng: Generator,
@@ -122,7 +125,7 @@ def run_sweeps(
     (start, stop, thin), draws, nodes = schedule, 0, 0
     for sweep in range(start, stop):
         if sweep % REBUILD_EVERY == 0:
-            rebuild(forest, inputs, fitted, scratch)
+            rebuild(forest, inputs, fitted, scratches[0])
             for effect in range(len(forest.effects)):
                 clusters.spread(
                     fitted.residual, -1.0, forest.effects[effect], outcome.clusters, effect
@@ -132,7 +135,7 @@ def run_sweeps(
         if len(forest.effects):
             clusters.before_trees(forest, outcome, fitted, rng)
         for number in range(len(forest.terms)):
-            update_term(forest, number, inputs, fitted, scratch, rng)
+            update_term(forest, number, inputs, fitted, scratches, rng)
         if len(forest.effects):
             clusters.after_trees(forest, outcome, fitted, rng)
         if not outcome.probit:
