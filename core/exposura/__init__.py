@@ -41,6 +41,7 @@ from .interventions import (
     as_intervention,
     show,
 )
+from .logistic import Logistic
 from .matching import strong_products
 from .member import Member
 from .regions import Cut, Region
@@ -83,6 +84,7 @@ __all__ = [
     "InputError",
     "Intervention",
     "Linearised",
+    "Logistic",
     "Member",
     "NuisanceLearner",
     "Observed",

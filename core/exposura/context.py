@@ -90,7 +90,7 @@ class Context:
         """`function(item, context)` for each item, in parallel, yielded in order.
 
         Each call gets its own random streams and, unless it is alone, one worker. Workers are
-        threads, which suits numba, numpy and scikit-learn. With a `description`, a progress bar
+        threads, which suits numba and numpy. With a `description`, a progress bar
         counts the items. `remote` calls go to the run's cluster if it has one, so they must be
         worth the journey and have no effect but their value.
         """
@@ -110,7 +110,9 @@ class Context:
 
     def _on_threads(self, calls: list[Any]) -> Iterator[Any]:
         workers = max(min(self.workers, len(calls)), 1)
-        parallel = joblib.Parallel(workers, require="sharedmem", return_as="generator")
+        parallel = joblib.Parallel(
+            workers, prefer="threads", require="sharedmem", return_as="generator"
+        )
         return parallel(joblib.delayed(function)(*given) for function, *given in calls)
 
     def _on_cluster(self, calls: list[Any]) -> Iterator[Any]:

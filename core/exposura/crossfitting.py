@@ -38,7 +38,9 @@ def make_folds(
         rarities = (np.bincount(code).argsort(kind="stable").argsort()[code] for code in codes)
         return make_folds(count, rng, *(pd.Series(r).groupby(own).min() for r in rarities))[own]
     order = np.lexsort((rng.random(len(codes[0])), *codes[::-1]))
-    return np.argsort(order) % min(count, len(order))
+    folds = np.empty_like(order)
+    folds[order] = np.arange(len(order)) % min(count, len(order))
+    return folds
 
 
 @savable
@@ -71,7 +73,10 @@ class CrossFitted(Predictor):
         if features is None:
             return self._own
         parts = [p.predict(features[self.folds == k]) for k, p in enumerate(self.predictors)]
-        return np.concatenate(parts)[np.argsort(np.argsort(self.folds, kind="stable"))]
+        values = np.empty((len(features), *parts[0].shape[1:]))
+        for fold, part in enumerate(parts):
+            values[self.folds == fold] = part
+        return values
 
     def predict(self, features: pd.DataFrame) -> Array:
         """For any rows. Those that were fitted keep their held-out value; others get the mean."""
@@ -101,7 +106,8 @@ class CrossFitted(Predictor):
 
 
 def _hashes(features: pd.DataFrame) -> pd.Index:
-    return pd.Index(pd.util.hash_pandas_object(features.assign(**{"": 0}), index=False))
+    unsigned = features.select_dtypes("float") + 0.0  # some versions of pandas tell -0 from 0
+    return pd.Index(pd.util.hash_pandas_object(features.assign(**unsigned, **{"": 0}), index=False))
 
 
 def cross_fit(

@@ -9,6 +9,7 @@ from scipy.spatial import KDTree
 from scipy.special import expit
 
 from .draws import Array
+from .logistic import Logistic
 from .study import Study
 
 LEAST_POOL, MOST_POOL = 15, 50  # of like rows, from which donors are drawn
@@ -72,12 +73,8 @@ def like_rows(
 
 def _chances(matrix: Array, observed: NDArray[np.bool_]) -> Array:
     """By a ridge logistic regression, whose first column is the constant."""
-    slopes = np.zeros(matrix.shape[1])
-    penalty = np.diag(np.r_[1e-3, [PENALTY] * len(matrix.T)][:-1])
-    for _ in range(5):
-        chances = expit(matrix @ slopes)
-        curvature = (matrix.T * (chances * (1 - chances))) @ matrix + penalty
-        slopes += np.linalg.solve(curvature, (observed - chances) @ matrix - penalty @ slopes)
+    precision = np.r_[1e-3, np.full(matrix.shape[1] - 1, PENALTY)]
+    (slopes,) = Logistic.of(matrix, observed, 1.0).mode(precision, settled=0.01)
     return expit(matrix @ slopes).clip(LEAST_CHANCE)
 
 

@@ -73,8 +73,8 @@ class Basis:
         gram, score, blocks = np.zeros(whitening.shape), np.zeros(len(whitening)), []
         sums = np.zeros((len(data.sizes), len(whitening)))
         for rows, block in data.blocks(rates, data.knots[chosen]):
-            gram += block @ block.T
-            score += block @ target[rows]
+            gram += np.dot(block, block.T)  # for a small product, @ holds the GIL
+            score += np.dot(block, target[rows])
             if len(sums):
                 members = data.members[:, rows]
                 present = np.unique(members.indices)
@@ -84,7 +84,7 @@ class Basis:
         return cls(chosen, whitening, gram, sums @ whitening, score @ whitening, blocks)
 
     def facing(self, target: Array) -> "Basis":
-        score = sum(block @ target[rows] for rows, block in self.blocks)
+        score = sum(np.dot(block, target[rows]) for rows, block in self.blocks)
         return attrs.evolve(self, score=score @ self.whitening)
 
     def fitted(self, coefficients: Array) -> Array:

@@ -1,4 +1,4 @@
-"""Nuisance learners, on scikit-learn. Importing them does not import it."""
+"""Nuisance learners. Importing them imports neither numba nor scikit-learn."""
 
 import exposura as ex
 

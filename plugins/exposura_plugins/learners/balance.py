@@ -1,6 +1,5 @@
 """The learner `balance_boosting` (McCaffrey et al., 2013)."""
 
-import itertools
 from typing import Any
 
 import attrs
@@ -11,8 +10,7 @@ from numpy.typing import NDArray
 import exposura as ex
 from exposura import Array
 
-from .base import Fitted, classes_of, values_of
-from .encoding import Encoder
+from .base import classes_of, or_ones, values_of
 from .trees import Boosting
 
 
@@ -22,15 +20,6 @@ def standard_deviations(matrix: Array, arms: NDArray[Any], weights: Array) -> Ar
     shares /= shares.sum(axis=1, keepdims=True)
     centred = matrix - matrix.mean(axis=0)
     return np.sqrt((shares @ centred**2 - (shares @ centred) ** 2).clip(0))
-
-
-@attrs.frozen(eq=False)
-class Stopped(Fitted):
-    rounds: int
-
-    def chances(self, inputs: Any) -> Array:
-        stages = self.estimator.staged_predict_proba(inputs)
-        return next(itertools.islice(stages, self.rounds - 1, None))
 
 
 @attrs.frozen(kw_only=True)
@@ -62,20 +51,20 @@ class BalanceBoosting(Boosting):
     def learn(
         self, features: pd.DataFrame, target: pd.Series, weights: Array | None, context: ex.Context
     ) -> ex.Predictor:
+        from .booster import Booster
+
         self.check_target(classes_of(target), weights is not None)
-        encoder, arms = Encoder.of(features), values_of(target)
-        matrix = encoder.matrix(features)
-        estimator = self.estimator(target, context, early_stopping=False).fit(matrix, arms, weights)
-        weights = np.ones(len(arms)) if weights is None else weights
+        arms, weights = values_of(target), or_ones(weights, target)
+        booster = Booster(self, features, target, weights, np.zeros(len(arms), bool), ridge=0)
+        matrix = booster.encoder.matrix(features)
         spread = np.sqrt(np.mean(standard_deviations(matrix, arms, weights) ** 2, axis=0))
-        standard, inside = matrix / np.where(spread, spread, 1), arms[:, None] == estimator.classes_
-        aim = target.cat.categories[estimator.classes_] == self.target
-
-        def imbalance(chances: Array) -> float:
+        members = [np.flatnonzero(arms == arm) for arm in booster.seen]
+        standard = [matrix[rows] / np.where(spread, spread, 1) for rows in members]
+        aim, imbalances = target.cat.categories[booster.seen] == self.target, []
+        while booster.grow(1):
             context.advance(0)
-            aimed = weights * (chances @ aim if aim.any() else 1)
-            shares = inside * aimed[:, None] / chances.clip(1e-12)
-            return float(np.ptp((shares / shares.sum(axis=0)).T @ standard, axis=0).max())
-
-        best = np.argmin(list(map(imbalance, estimator.staged_predict_proba(matrix))))
-        return Stopped(estimator, encoder, classes_of(target), int(best) + 1)
+            aimed = weights * (aim @ booster.chances if aim.any() else 1)
+            shares = map(np.take, aimed / booster.chances.clip(1e-12), members)
+            means = [own @ rows / own.sum() for own, rows in zip(shares, standard, strict=True)]
+            imbalances.append(np.ptp(means, axis=0).max())
+        return booster.predictor(int(np.argmin(imbalances)) + 1)

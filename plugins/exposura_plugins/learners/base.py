@@ -1,4 +1,4 @@
-"""What every learner does around its scikit-learn estimator, and `scikit_learn` itself."""
+"""What the learners share, and `scikit_learn`, which wraps any estimator."""
 
 import functools
 from abc import abstractmethod
@@ -14,20 +14,6 @@ import exposura as ex
 from exposura import Array
 
 from .encoding import Encoder
-from .portable import portable
-
-
-@functools.cache
-def _pools() -> Any:
-    import sklearn.ensemble  # noqa: F401 (loads its OpenMP library)
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController().select(user_api="openmp")
-
-
-def one_thread() -> Any:
-    """Workers are the only parallelism, and OpenMP must be told so in each of them."""
-    return _pools().limit(limits=1)
 
 
 def classes_of(target: pd.Series) -> int:
@@ -37,6 +23,10 @@ def classes_of(target: pd.Series) -> int:
 
 def values_of(target: pd.Series) -> NDArray[Any]:
     return np.asarray(target.cat.codes if classes_of(target) else target)
+
+
+def or_ones(weights: Array | None, target: pd.Series) -> Array:
+    return np.ones(len(target)) if weights is None else weights
 
 
 @ex.savable
@@ -53,33 +43,6 @@ class Constant(ex.Predictor):
         return np.full((len(features), *self.value.shape), self.value)
 
 
-@attrs.frozen(eq=False)
-class Fitted(ex.Predictor):
-    """An estimator behind its encoder. A class that it never saw gets no chance."""
-
-    estimator: Any
-    encoder: Encoder
-    classes: int
-
-    def for_saving(self) -> ex.Predictor:
-        return portable(self.estimator, self.encoder, self.classes, getattr(self, "rounds", None))
-
-    def inputs(self, features: pd.DataFrame) -> Any:
-        return self.encoder.matrix(features)
-
-    def chances(self, inputs: Any) -> Array:
-        return self.estimator.predict_proba(inputs)
-
-    def predict(self, features: pd.DataFrame) -> Array:
-        with one_thread():
-            inputs = self.inputs(features)
-            if not self.classes:
-                return np.asarray(self.estimator.predict(inputs), float).ravel()
-            chances = np.zeros((len(features), self.classes))
-            chances[:, getattr(self.estimator, "classes_", [0, 1])] = self.chances(inputs)
-            return chances
-
-
 class Learner(ex.NuisanceLearner):
     """A learner that is spared the targets and features from which nothing can be learnt."""
 
@@ -89,9 +52,8 @@ class Learner(ex.NuisanceLearner):
         context.advance(0)
         if target.nunique() < 2 or not len(features.columns):
             return Constant.of(target, weights)
-        with one_thread():
-            relative = None if weights is None else weights / weights.mean()
-            return self.learn(features, target, relative, context)
+        relative = None if weights is None else weights / weights.mean()
+        return self.learn(features, target, relative, context)
 
     @abstractmethod
     def learn(
@@ -101,6 +63,19 @@ class Learner(ex.NuisanceLearner):
 
 def seed_from(context: ex.Context) -> int:
     return int(context.rng("estimator").integers(1 << 31))
+
+
+@functools.cache
+def _pools() -> Any:
+    import sklearn.ensemble  # noqa: F401 (loads its OpenMP library)
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="openmp")
+
+
+def _one_thread() -> Any:
+    """Workers are the only parallelism, and OpenMP must be told so in each of them."""
+    return _pools().limit(limits=1)
 
 
 def _as_estimator(given: Any) -> Any:
@@ -122,7 +97,13 @@ def _last_step(estimator: Any) -> tuple[str, Any]:
 
 
 @attrs.frozen(eq=False)
-class _Foreign(Fitted):
+class _Foreign(ex.Predictor):
+    """An estimator behind its encoder. A class that it never saw gets no chance."""
+
+    estimator: Any
+    encoder: Encoder
+    classes: int
+
     def for_saving(self) -> Any:
         return self.estimator  # which is refused by name
 
@@ -139,6 +120,15 @@ class _Foreign(Fitted):
             return self.estimator.predict_proba(inputs)
         share = self.estimator.predict(inputs).clip(0, 1)
         return np.column_stack([1 - share, share])
+
+    def predict(self, features: pd.DataFrame) -> Array:
+        with _one_thread():
+            inputs = self.inputs(features)
+            if not self.classes:
+                return np.asarray(self.estimator.predict(inputs), float).ravel()
+            chances = np.zeros((len(features), self.classes))
+            chances[:, getattr(self.estimator, "classes_", [0, 1])] = self.chances(inputs)
+            return chances
 
 
 @ex.savable
@@ -194,6 +184,9 @@ class ScikitLearn(Learner):
 
         estimator = clone(self.estimator).set_params(**self.settings)
         unset = [name for name, value in estimator.get_params().items() if value is None]
+        for part in estimator.get_params().values():  # a splitter of folds has no `set_params`
+            if getattr(part, "shuffle", True) and getattr(part, "random_state", 0) is None:
+                part.random_state = seed
         return estimator.set_params(**{n: seed for n in unset if n.endswith("random_state")})
 
     def learn(
@@ -203,5 +196,6 @@ class ScikitLearn(Learner):
         options = (
             {} if weights is None else {f"{_last_step(fitted.estimator)[0]}sample_weight": weights}
         )
-        fitted.estimator.fit(fitted.inputs(features), values_of(target), **options)
+        with _one_thread():
+            fitted.estimator.fit(fitted.inputs(features), values_of(target), **options)
         return fitted

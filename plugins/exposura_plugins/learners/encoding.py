@@ -16,6 +16,18 @@ def _bounded(values: Array) -> Array:
     return np.clip(values, -FURTHEST, FURTHEST)
 
 
+def _score_tests(values: Array, residuals: Array) -> Array:
+    """For the product of every two columns. Single precision is enough to rank them."""
+    values, residuals = (
+        values.astype(np.float32),
+        (residuals / (residuals.std() or 1)).astype(np.float32),
+    )
+    weighted = values * residuals
+    scores = np.dot(weighted, values.T)
+    weighted *= values
+    return scores**2 / (np.dot(weighted, weighted.T) + 1e-30)
+
+
 @ex.savable
 @attrs.frozen(eq=False)
 class Encoder:
@@ -25,12 +37,20 @@ class Encoder:
         numbers: Each numeric column's centre, spread and knots.
         drop: How many of a column's first levels get no indicator.
         products: Pairs of its columns whose product is a further column.
+        distinct: Level b of column a does not take the place of a column named a_b.
     """
+
+    state_version = 2
 
     names: tuple[str, ...]
     numbers: dict[str, tuple[float, float, Array]]
     drop: int
     products: tuple[tuple[str, str], ...] = ()
+    distinct: bool = True
+
+    @classmethod
+    def migrate(cls, fields: dict[str, object], version: int) -> dict[str, object]:
+        return fields | {"distinct": False}
 
     @classmethod
     def of(
@@ -53,7 +73,11 @@ class Encoder:
                 levels = features[name].array
                 codes, names = levels.codes, levels.categories
                 first = max(self.drop, len(names) == 2)
-                columns |= {f"{name}_{names[k]}": codes == k for k in range(first, len(names))}
+                for code in range(first, len(names)):
+                    key = f"{name}_{names[code]}"
+                    while self.distinct and (key in columns or key in self.names):
+                        key += "_"
+                    columns[key] = codes == code
                 continue
             (centre, spread, knots), values = self.numbers[name], features[name].to_numpy(float)
             columns[name] = (values - centre) / spread
@@ -68,11 +92,8 @@ class Encoder:
         columns = attrs.evolve(self, numbers=plain).columns(features)  # type: ignore[arg-type]
         values, names = _bounded(np.array(list(columns.values()))), list(columns)
         values -= values.mean(axis=1, keepdims=True)
-        squares, (first, second) = values**2, np.triu_indices(len(names), k=1)
-        each = [
-            ((values * own) @ values.T) ** 2 / ((squares * own**2) @ squares.T + 1e-300)
-            for own in residuals.T
-        ]
+        first, second = np.triu_indices(len(names), k=1)
+        each = [_score_tests(values, own) for own in residuals.T[residuals.shape[1] == 2 :]]
         tests = np.max(each, axis=0)[first, second]
         best = np.argsort(-tests)[:MOST_PRODUCTS]
         if (clusters := ex.clusters_of(features)) is not None:
@@ -82,5 +103,6 @@ class Encoder:
         best = best[tests[best] > 2 * np.log(len(tests) + 1) + 2]
         return attrs.evolve(self, products=tuple((names[first[k]], names[second[k]]) for k in best))
 
-    def matrix(self, features: pd.DataFrame) -> Array:
-        return np.array(list(self.columns(features).values()), float).reshape(-1, len(features)).T
+    def matrix(self, features: pd.DataFrame, constant: bool = False) -> Array:
+        columns = [*np.ones((int(constant), len(features))), *self.columns(features).values()]
+        return np.array(columns, float).reshape(len(columns), len(features)).T

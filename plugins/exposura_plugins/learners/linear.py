@@ -1,7 +1,5 @@
 """The learners `glm` and `elastic_net`."""
 
-from typing import Any
-
 import attrs
 import numpy as np
 import pandas as pd
@@ -10,39 +8,51 @@ from numpy.typing import NDArray
 import exposura as ex
 from exposura import Array
 
-from .base import Fitted, Learner, classes_of, seed_from, values_of
+from .base import Learner, classes_of, or_ones, values_of
 from .encoding import Encoder
+from .portable import Portable
 
 LEAST_PENALTY = 1e-4  # moves no estimate visibly, but keeps a separated fit finite
 PATH = (0.1, 0.02, 0.004, 0.0008)
 
 
-def _logistic(penalty: float, **settings: Any) -> Any:
-    """scikit-learn takes the penalty as `alpha` from 1.10, and its inverse as `C` before."""
-    from sklearn.linear_model import LogisticRegression
+def _plain(encoder: Encoder, target: pd.Series, seen: NDArray[np.intp], fit: Array) -> Portable:
+    return Portable(encoder, classes_of(target), seen, fit[:, 0], fit[:, 1:])
 
-    strength = {"alpha": penalty} if hasattr(LogisticRegression(), "alpha") else {"C": 1 / penalty}
-    return LogisticRegression(**strength, **settings)
+
+def _likelihood(
+    matrix: Array, target: pd.Series, weights: Array
+) -> tuple[NDArray[np.intp], ex.Logistic]:
+    """Of the classes that have rows."""
+    seen = np.flatnonzero(np.bincount(values_of(target)))
+    return seen, ex.Logistic.of(matrix, seen.searchsorted(values_of(target)), weights)
 
 
 @attrs.frozen(eq=False)
-class Linear(Fitted):
+class Linear(ex.Predictor):
+    plain: Portable
     penalty: float
+
+    def for_saving(self) -> Portable:
+        return self.plain
+
+    def predict(self, features: pd.DataFrame) -> Array:
+        return self.plain.predict(features)
 
     def influence(
         self, features: pd.DataFrame, target: pd.Series, weights: Array, gradient: Array
     ) -> Array:
         """Through the coefficients' estimating equations."""
-        matrix = np.column_stack([np.ones(len(features)), self.inputs(features)])
+        matrix, classes = self.plain.encoder.matrix(features, constant=True), self.plain.classes
         chances, width = self.predict(features), matrix.shape[1]
-        spread = chances[:, :, None] * (np.eye(self.classes) - chances[:, None, :])
+        spread = chances[:, :, None] * (np.eye(classes) - chances[:, None, :])
         curvature = np.block(
             [[(matrix.T * (weights * one)) @ matrix for one in row] for row in spread.T]
         )
-        curvature += np.diag(np.tile([LEAST_PENALTY] + [self.penalty] * (width - 1), self.classes))
+        curvature += np.diag(np.tile([LEAST_PENALTY] + [self.penalty] * (width - 1), classes))
         slopes = np.tensordot(spread @ gradient, matrix, (0, 0)).swapaxes(1, 2)
         moves = np.linalg.solve(curvature, slopes.reshape(len(curvature), -1)).reshape(slopes.shape)
-        residuals = weights[:, None] * (np.eye(self.classes)[values_of(target)] - chances)
+        residuals = weights[:, None] * (np.eye(classes)[values_of(target)] - chances)
         return np.einsum("ik,kiq->iq", residuals, matrix @ moves)
 
 
@@ -66,24 +76,29 @@ class Regression(Learner):
     def learn(
         self, features: pd.DataFrame, target: pd.Series, weights: Array | None, context: ex.Context
     ) -> ex.Predictor:
-        from sklearn.linear_model import Ridge
-
-        penalty = max(self.penalty, LEAST_PENALTY)
         encoder = Encoder.of(features, True, self.splines, drop=int(not self.penalty))
-        estimator: Any = Ridge(penalty)
-        tolerance = 1e-4 if self.penalty else 1e-7
-        if classes_of(target):
-            estimator = _logistic(penalty, solver="newton-cholesky", tol=tolerance)
-        values, classes = values_of(target), classes_of(target)
-        fitted = Linear(
-            estimator.fit(encoder.matrix(features), values, weights), encoder, classes, penalty
-        )
+        weights, values, classes = or_ones(weights, target), values_of(target), classes_of(target)
+        fitted = self._regress(encoder, features, target, weights)
         if self.products:
             residuals = (np.eye(classes)[values] if classes else values) - fitted.predict(features)
-            weighted = residuals.reshape(len(values), -1).T * (1 if weights is None else weights)
-            if (encoder := encoder.with_products(features, weighted.T)).products:
-                estimator.fit(encoder.matrix(features), values, weights)
-        return attrs.evolve(fitted, encoder=encoder)
+            weighted = residuals.reshape(len(values), -1) * weights[:, None]
+            if (encoder := encoder.with_products(features, weighted)).products:
+                return self._regress(encoder, features, target, weights)
+        return fitted
+
+    def _regress(
+        self, encoder: Encoder, features: pd.DataFrame, target: pd.Series, weights: Array
+    ) -> Linear:
+        matrix, penalty = encoder.matrix(features, constant=True), max(self.penalty, LEAST_PENALTY)
+        precision, seen = np.r_[0, np.full(matrix.shape[1] - 1, penalty)], np.zeros(0, np.intp)
+        if classes_of(target):
+            seen, likelihood = _likelihood(matrix, target, weights)
+            fit = likelihood.contrasts @ likelihood.mode(precision, 1e-3 if self.penalty else 1e-9)
+        else:
+            matrix *= (roots := np.sqrt(weights))[:, None]
+            sums = np.dot(roots * values_of(target), matrix)
+            fit = np.linalg.solve(np.dot(matrix.T, matrix) + np.diag(precision), sums)[None]
+        return Linear(_plain(encoder, target, seen, fit), penalty)
 
 
 @attrs.frozen(kw_only=True)
@@ -119,19 +134,37 @@ class ElasticNet(Learner):
     def learn(
         self, features: pd.DataFrame, target: pd.Series, weights: Array | None, context: ex.Context
     ) -> ex.Predictor:
-        from sklearn import linear_model
-
         if self.penalty is None:
             return self._path().fit(features, target, weights, context)
         encoder, values = Encoder.of(features, scaled=True), values_of(target)
-        shared = {"tol": 1e-3, "max_iter": 2000, "random_state": seed_from(context)}
+        matrix = encoder.matrix(features, constant=True)
         if classes_of(target):
-            total = self.penalty * len(values)
-            estimator = _logistic(total, l1_ratio=self.lasso, solver="saga", **shared)
-        else:  # as if the target were standardised too
-            lasso, ridge = self.lasso * values.std(), 1 - self.lasso
-            estimator = linear_model.ElasticNet(
-                self.penalty * (lasso + ridge), l1_ratio=lasso / (lasso + ridge), **shared
-            )
-        estimator.fit(encoder.matrix(features), values, weights)
-        return Fitted(estimator, encoder, classes_of(target))
+            seen, likelihood = _likelihood(matrix, target, or_ones(weights, target) / len(target))
+            return _plain(encoder, target, seen, _sparse_mode(likelihood, self.penalty, self.lasso))
+        from sklearn import linear_model
+
+        lasso, ridge = self.lasso * values.std(), 1 - self.lasso  # as for a standardised target
+        shares = self.penalty * (lasso + ridge), lasso / (lasso + ridge)
+        net = linear_model.ElasticNet(shares[0], l1_ratio=shares[1], tol=1e-3, max_iter=2000)
+        net.fit(matrix[:, 1:], values, weights)
+        return _plain(encoder, target, np.zeros(0, np.intp), np.r_[net.intercept_, net.coef_][None])
+
+
+def _sparse_mode(likelihood: ex.Logistic, penalty: float, lasso: float) -> Array:
+    """Classes x columns. As differences of two positive parts, their penalty is smooth."""
+    from scipy.optimize import Bounds, minimize
+
+    if (count := len(likelihood.inside)) > 2:
+        likelihood = attrs.evolve(likelihood, contrasts=np.eye(count))
+    shape = 2, likelihood.contrasts.shape[1], len(likelihood.columns)
+    ridge, lassos = np.outer([1 - lasso, lasso], penalty * (np.arange(shape[2]) > 0)).clip(0)
+
+    def objective(parts: Array) -> tuple[float, Array]:
+        up, down = parts.reshape(shape)
+        loss, gradient, _ = likelihood.at(up - down)
+        loss += np.sum(ridge * (up - down) ** 2 / 2 + lassos * (up + down))
+        gradient += ridge * (up - down)
+        return loss, np.ravel([lassos + gradient, lassos - gradient])
+
+    found = minimize(objective, np.zeros(shape).ravel(), jac=True, bounds=Bounds(0), tol=1e-7)
+    return likelihood.contrasts @ np.subtract(*found.x.reshape(shape))

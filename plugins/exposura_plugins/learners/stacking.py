@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 import exposura as ex
 from exposura import Array
 
-from .base import Constant, Learner, classes_of, values_of
+from .base import Constant, Learner, classes_of, or_ones, values_of
 
 LIBRARY = (
     {"use": "glm", "penalty": 0.1},
@@ -56,10 +56,10 @@ def best_shares(predictions: Array, target: pd.Series, weights: Array) -> Array:
 
     values = values_of(target)
     if classes_of(target):
-        own = predictions[:, np.arange(len(values)), values].clip(1e-12)
+        own = predictions[:, np.arange(len(values)), values].clip(1e-12).copy()
         shares = np.full(len(own), 1 / len(own))
         for _ in range(ROUNDS):  # the EM algorithm for a mixture, in overlong steps
-            shares *= (own @ (weights / (shares @ own)) / weights.sum()) ** 2
+            shares *= (np.dot(own, weights / (shares @ own)) / weights.sum()) ** 2
             shares /= shares.sum()
     else:  # a heavy last equation makes the shares add up to 1
         errors = (predictions - values).T * np.sqrt(weights)[:, None]
@@ -107,7 +107,7 @@ class SuperLearner(Learner):
     ) -> ex.Predictor:
         folds = self.folds or (5 if len(target) < MANY_ROWS else 3)
         _, predictions = self._library(features, target, weights, folds, context=context)
-        shares = best_shares(predictions, target, _or_ones(weights, target))
+        shares = best_shares(predictions, target, or_ones(weights, target))
         chosen = [one for one, share in zip((Mean(), *self.learners), shares, strict=True) if share]
         refits = [learner.fit(features, target, weights, context) for learner in chosen]
         return Blend(shares[shares > 0], refits)
@@ -122,15 +122,10 @@ class SuperLearner(Learner):
     ) -> list[ex.Predictor]:
         """Each fold's blend is judged on the others, so that no folds are needed within folds."""
         fits, predictions = self._library(features, target, weights, folds, context=context)
-        blends: list[ex.Predictor] = []
-        for fold in range(folds.max() + 1):
+
+        def blend(fold: int, context: ex.Context) -> ex.Predictor:
             rows = folds != fold
-            shares = best_shares(
-                predictions[:, rows], target[rows], _or_ones(weights, target)[rows]
-            )
-            blends.append(Blend(shares, [fit.predictors[fold] for fit in fits]))
-        return blends
+            shares = best_shares(predictions[:, rows], target[rows], or_ones(weights, target)[rows])
+            return Blend(shares, [fit.predictors[fold] for fit in fits])
 
-
-def _or_ones(weights: Array | None, target: pd.Series) -> Array:
-    return np.ones(len(target)) if weights is None else weights
+        return list(context.map(blend, range(folds.max() + 1)))

@@ -1,7 +1,5 @@
 """The learners `random_forest` and `boosting`."""
 
-from typing import Any
-
 import attrs
 import numpy as np
 import pandas as pd
@@ -9,10 +7,12 @@ import pandas as pd
 import exposura as ex
 from exposura import Array
 
-from .base import Fitted, Learner, classes_of, seed_from, values_of
+from .base import Learner, classes_of, or_ones, seed_from, values_of
 from .encoding import Encoder
+from .portable import Portable, Tree
 
 HELD_OUT = 6  # one row in so many tells boosting when to stop
+RIDGE = 5.0  # on the values of its leaves
 MOST_DRAWN = 20_000  # rows for each tree of a forest
 
 
@@ -44,7 +44,21 @@ class RandomForest(Learner):
             random_state=seed_from(context),
         )
         estimator.fit(encoder.matrix(features), values_of(target), weights)
-        return Fitted(estimator, encoder, classes)
+        trees = tuple(
+            Tree(
+                t.feature,
+                t.threshold,
+                t.children_left,
+                t.children_right,
+                t.value[:, 0] / self.trees,
+            )
+            for t in (one.tree_ for one in estimator.estimators_)
+        )
+        seen, zeros = (
+            np.asarray(getattr(estimator, "classes_", []), np.intp),
+            0 * trees[0].values[0],
+        )
+        return Portable(encoder, classes, seen, zeros, None, trees, logits=False, single=True)
 
 
 @attrs.frozen(kw_only=True)
@@ -63,39 +77,18 @@ class Boosting(Learner):
     depth: int = ex.settings.count(3)
     rate: float = ex.settings.number(0.15, 0, 1)
 
-    def estimator(self, target: pd.Series, context: ex.Context, **more: Any) -> Any:
-        from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
-
-        kind = (
-            HistGradientBoostingClassifier if classes_of(target) else HistGradientBoostingRegressor
-        )
-        return kind(
-            learning_rate=self.rate,
-            max_iter=self.trees,
-            max_depth=self.depth,
-            min_samples_leaf=10,
-            max_bins=63,
-            random_state=seed_from(context),
-            **more,
-        )
-
     def learn(
         self, features: pd.DataFrame, target: pd.Series, weights: Array | None, context: ex.Context
     ) -> ex.Predictor:
-        classes, encoder, values = classes_of(target), Encoder.of(features), values_of(target)
+        from .booster import Booster
+
+        classes, values = classes_of(target), values_of(target)
         labels, clusters = values * bool(classes), ex.clusters_of(features)
         held = ex.make_folds(HELD_OUT, context.rng(), labels, clusters=clusters) == 0
-        held &= np.isin(values, values[~held]) | (not classes)
-        matrix = encoder.matrix(features)
-        weights = np.ones(len(values)) if weights is None else weights
-        tolerance = 1e-4 * (1 if classes else values.var())
-        stopping = {"early_stopping": True, "n_iter_no_change": 8, "tol": tolerance}
-        estimator = self.estimator(target, context, l2_regularization=5, **stopping)
-        # Given weights, scikit-learn finds its bins far more slowly.
-        own = (
-            {}
-            if np.ptp(weights) == 0
-            else {"sample_weight": weights[~held], "sample_weight_val": weights[held]}
-        )
-        estimator.fit(matrix[~held], values[~held], X_val=matrix[held], y_val=values[held], **own)
-        return Fitted(estimator, encoder, classes)
+        held &= not held.all()  # one cluster has all the rows
+        if classes:
+            held &= np.isin(values, values[~held])
+        booster = Booster(self, features, target, or_ones(weights, target), held, RIDGE)
+        while booster.grow():
+            context.advance(0)
+        return booster.predictor(booster.done)

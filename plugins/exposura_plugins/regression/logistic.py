@@ -42,19 +42,10 @@ class Posterior:
         return (self.outcome - risks) * self.weights @ self.matrix - self.precision * coefficients
 
     def mode(self) -> tuple[Array, Array]:
-        """By damped Newton steps; and the curvature there."""
-        best = np.zeros(len(self.precision))
-        for _ in range(100):
-            risks, before = expit(self.matrix @ best), self.density(best)
-            slopes = self.weights * risks * (1 - risks)
-            curvature = (self.matrix.T * slopes) @ self.matrix + np.diag(self.precision)
-            step = np.linalg.solve(curvature, self.gradient(best))
-            if step @ curvature @ step < 1e-9:
-                break
-            while self.density(best + step) < before:
-                step /= 2
-            best += step
-        return best, curvature
+        """And the curvature there."""
+        likelihood = ex.Logistic.of(self.matrix, self.outcome, self.weights)
+        best = likelihood.mode(self.precision)
+        return best[0], likelihood.curvature(likelihood.at(best)[2]) + np.diag(self.precision)
 
 
 def sample_logistic(matrix: Array, study: ex.Study, draws: int, context: ex.Context) -> Array:
