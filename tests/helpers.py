@@ -6,12 +6,18 @@ import attrs
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import expit, logit
 
 import exposura as ex
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
 TREE_MODELS = ["bart", "softbart", "tsbart", "sepbart"]
 MODELS = ["glm", *TREE_MODELS]
+BY_SCORES = {  # analyses of arms that rest on propensity scores
+    "weighting": {"propensity": "glm", "estimands": "weighted_effects"},
+    "targeted": {"propensity": "glm", "regression": "glm", "estimands": "targeted_effects"},
+    "spline": {"propensity": "glm", "model": "gps_spline", "estimands": "level_effects"},
+}
 
 
 def shared(name):
@@ -30,6 +36,24 @@ def run(table, model, *estimands, exposures=("a",), covariates=(), seed=1, n_job
     study = ex.Study(table, "y", exposures, covariates, **roles)
     analysis = ex.Analysis(model=model, estimands=list(estimands) or ["average_effect"])
     return analysis.run(study, seed=seed, n_jobs=n_jobs, progress=False)
+
+
+def write_config(folder, table, settings, exposure="a"):
+    """The table and `a.toml`, with these settings for a study of y that adjusts for x."""
+    table.to_csv(folder / "data.csv", index=False)
+    study = f"[study]\noutcome = 'y'\nexposures = ['{exposure}']\ncovariates = ['x']\n"
+    (folder / "a.toml").write_text(f"data = 'data.csv'\n{settings}\n{study}")
+    return str(folder / "a.toml")
+
+
+def targeted_by_hand(outcomes, expected, ratios):
+    """TMLE's updated predictions of outcomes in [0, 1], and their uncentred influence values."""
+    import statsmodels.api as sm
+
+    options = {"family": sm.families.Binomial(), "offset": logit(expected), "var_weights": ratios}
+    shift = sm.GLM(outcomes, np.ones(len(outcomes)), **options).fit().params.item()
+    updated = expit(logit(expected) + shift)
+    return updated, ratios * (outcomes - updated) + updated
 
 
 def row(result, **where):

@@ -1,6 +1,8 @@
 """The tree model written down naively in float64, as the sampler's yardstick.
 
-A tree is a leaf value, or (column, rule, left, right). Nothing here calls the engine's kernels.
+A tree is a leaf value, or (column, rule, left, right). Drawing from the prior and evaluating trees
+are independent of the engine's kernels, but not of its encoding of the columns. `unpack` reads
+subsets with its `in_subset`, and `start` and `surface_of` only set the engine up.
 """
 
 import numpy as np

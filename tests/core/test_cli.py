@@ -48,14 +48,14 @@ def test_a_config_file_gives_what_python_gives(config, tmp_path):
     ],
 )
 def test_mistakes_get_one_clear_line_and_spare_earlier_output(config, capsys, old, new, message):
-    main(["run", str(config)])
     results = config.with_name("analysis-results") / "results.csv"
-    before = results.read_bytes()
+    results.parent.mkdir()
+    results.write_text("earlier")
     config.write_text(CONFIG.replace(old, new))
-    with pytest.raises(SystemExit, match="1"):
+    with pytest.raises(SystemExit, match="^1$"):
         main(["run", str(config)])
-    assert message in capsys.readouterr().err
-    assert results.read_bytes() == before
+    (line,) = capsys.readouterr().err.splitlines()
+    assert message in line and results.read_text() == "earlier"
 
 
 def test_users_text_stays_text(config, capsys):
@@ -97,9 +97,10 @@ def test_ctrl_c_stops_an_endless_run(config, workers):
             process.kill()
 
 
-def test_results_never_replace_the_data(config):
+def test_results_never_replace_the_data(config, capsys):
     data = config.with_name("data.csv").rename(config.with_name("results.csv"))
+    before = data.read_bytes()
     config.write_text(CONFIG.replace("data.csv", "results.csv"))
-    with pytest.raises(SystemExit, match="1"):
+    with pytest.raises(SystemExit, match="^1$"):
         main(["run", str(config), "--out", str(config.parent)])
-    assert len(pd.read_csv(data)) == 500
+    assert "would replace the data" in capsys.readouterr().err and data.read_bytes() == before

@@ -27,7 +27,7 @@ def test_broken_and_clashing_plugins_take_nothing_down(tmp_path, monkeypatch):
         "no_such_package",
         "no licence",
         "no `exposura_components`",
-        "int",
+        "<class 'int'>",
         "repeats the model",
     ]
     for name, cause, problem in zip(modules, causes, found.problems, strict=True):

@@ -5,7 +5,7 @@ import pytest
 import exposura as ex
 from exposura.cli import main
 from exposura_plugins.effects import AverageEffect
-from helpers import agrees, linear_table, row
+from helpers import agrees, linear_table, row, write_config
 
 
 def years():
@@ -44,11 +44,7 @@ def test_a_bad_column_is_refused_before_any_fit(by, message):
 
 
 def test_from_a_config_file(tmp_path):
-    years().to_csv(tmp_path / "data.csv", index=False)
-    (tmp_path / "a.toml").write_text(
-        'data = "data.csv"\nby = "year"\nstudy = { outcome = "y", exposures = "a" }\nmodel = "glm"'
-    )
-    main(["run", str(tmp_path / "a.toml")])
+    main(["run", write_config(tmp_path, years(), "by = 'year'\nmodel = 'glm'")])
     assert len(pd.read_csv(tmp_path / "a-results" / "results.csv")) == 2
     assert (tmp_path / "a-results" / "effects.png").exists()
     assert (tmp_path / "a-results" / "year_2001" / "results.csv").exists()

@@ -14,7 +14,7 @@ import exposura as ex
 from exposura import cli
 from exposura.runner import sampling
 from exposura.saving.codec import Absent, Reader, Writer
-from helpers import GroupMeans, linear_table, quick
+from helpers import GroupMeans, linear_table, quick, write_config
 
 TABLE = linear_table(150).assign(
     arm=lambda t: pd.cut(t["a"], [-9, -0.5, 0.5, 9]),
@@ -107,9 +107,9 @@ def test_rows_and_ids_are_saved_only_on_request(case, tmp_path):
     result.save(tmp_path / "private")
     text, arrays = contents(tmp_path / "private")
     assert "participant" not in text and "person" not in text
-    for array in (a.ravel().astype(float) for a in arrays if a.dtype.kind == "f"):
-        assert not np.isin(TABLE["y"], array).any()
-        own = array[np.isin(array, TABLE["x"])]
+    for array in (a.ravel() for a in arrays if a.dtype.kind == "f"):
+        assert not np.isin(TABLE["y"].astype(array.dtype), array).any()
+        own = array[np.isin(array, TABLE["x"].astype(array.dtype))]
         assert (np.diff(own) >= 0).all()  # a margin's quantiles, which are no one's row
     assert "conditional_effect_rows" in ex.load(tmp_path / "private").notes[-1]
     result.save(tmp_path / "whole", rows=True)
@@ -238,10 +238,8 @@ def test_a_failed_save_leaves_the_earlier_file(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("by", ["", "by = 'group'\n"])
 def test_an_interrupted_run_keeps_its_fit_and_the_earlier_output(by, tmp_path, monkeypatch, capsys):
-    TABLE.to_csv(tmp_path / "data.csv")
-    study = "[study]\noutcome = 'y'\nexposures = ['a']\ncovariates = ['x']\n"
-    (tmp_path / "a.toml").write_text(f"data = 'data.csv'\nseed = 1\nmodel = 'glm'\n{by}{study}")
-    command, out = ["run", str(tmp_path / "a.toml"), "--quiet"], tmp_path / "a-results"
+    config = write_config(tmp_path, TABLE, f"seed = 1\nmodel = 'glm'\n{by}")
+    command, out = ["run", config, "--quiet"], tmp_path / "a-results"
     cli.main(command)
     before = {path: path.read_bytes() for path in out.rglob("*.*")}
     answer, calls = sampling.answer, iter([True] * 2 * bool(by))
@@ -263,21 +261,18 @@ def test_an_interrupted_run_keeps_its_fit_and_the_earlier_output(by, tmp_path, m
 
 def test_a_kept_fit_is_not_taken_for_another_model(tmp_path, capsys):
     fitted({"model": "glm"}, {"exposures": "a", "covariates": "x"}).save(tmp_path / "fit")
-    TABLE.to_csv(tmp_path / "data.csv")
-    study = "[study]\noutcome = 'y'\nexposures = ['a']\ncovariates = ['x']\n"
-    (tmp_path / "a.toml").write_text(f"data = 'data.csv'\nlevel = 0.5\nmodel = 'bart'\n{study}")
+    config = write_config(tmp_path, TABLE, "level = 0.5\nmodel = 'bart'")
     with pytest.raises(SystemExit):
-        cli.main(["run", str(tmp_path / "a.toml"), "--fit", str(tmp_path / "fit")])
+        cli.main(["run", config, "--fit", str(tmp_path / "fit")])
     assert "another 'level', 'model'" in capsys.readouterr().err
 
 
 def test_dates_as_levels_and_tables_with_a_level_of_their_own(tmp_path):
     days = pd.to_datetime(["2020-01-01", "2021-01-01"] * 75)
-    table = TABLE.assign(day=days, month=np.sort(days.to_period("M")), x=np.sort(days.date)[::-1])
-    study, analysis = (
-        ex.Study(table, "y", "a", "month"),
-        ex.Analysis(mapping="quantiles", model="glm"),
-    )
+    table = TABLE.assign(day=days, month=np.sort(days.to_period("M")))
+    table["visit"] = days.date[np.arange(150) // 2]
+    study = ex.Study(table, "y", "a", ["month", "visit"])
+    analysis = ex.Analysis(mapping="quantiles", model="glm")
     result = analysis.run(study, seed=1, by="day", progress=False)
     result.save(tmp_path / "fit", rows=True)
     same(ex.load(tmp_path / "fit").estimate("average_effect").table, result.table)

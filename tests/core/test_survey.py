@@ -7,24 +7,21 @@ import statsmodels.api as sm
 import exposura as ex
 from exposura.resampling import RaoWu
 from exposura.simulations import ClusterSample
-from helpers import GroupMeans, agrees, linear_table, quick, row, run, shared
+from helpers import BY_SCORES, GroupMeans, agrees, linear_table, quick, row, run, shared
 
 DESIGN = {"weights": "weight", "strata": "stratum", "cluster": "psu"}
 TREATED = {"use": "average_effect", "intervention": {"set": 1}, "reference": {"set": 0}}
 SMALL = {"bart": {"trees": 50}, "sepbart": {"exposure_trees": 30}, "bkmr": {"knots": 30}}
-WAYS = {
+MODELS = {
     **{name: {"model": quick(name, **SMALL.get(name, {}))} for name in ("glm", *SMALL)},
-    "gps_spline": {"model": "gps_spline", "propensity": "glm"},
     "causal_forest": {"model": quick("causal_forest"), "propensity": "glm"},
-    "weighted_effects": {"propensity": "glm", "estimands": "weighted_effects"},
-    "targeted_effects": {"propensity": "glm", "regression": "glm", "estimands": "targeted_effects"},
 }
+WAYS = {name: {**parts, "estimands": "level_effects"} for name, parts in MODELS.items()} | BY_SCORES
 
 
 def effect(way, table, covariates="x", **design):
     study = ex.Study(table, "y", "a", covariates, **design)
-    analysis = ex.Analysis(**{"estimands": "level_effects", **WAYS[way]})
-    return analysis.run(study, seed=1, progress=False).table.iloc[0]
+    return ex.Analysis(**WAYS[way]).run(study, seed=1, progress=False).table.iloc[0]
 
 
 def survey_table(rows=600, seed=0, **settings):
@@ -95,12 +92,12 @@ def test_a_search_does_not_take_repeats_for_evidence():
     assert found <= 1
 
 
-@pytest.mark.parametrize("way", ["weighted_effects", "targeted_effects", "glm", "gps_spline"])
+@pytest.mark.parametrize("way", [*BY_SCORES, "glm"])
 def test_crude_risks_are_those_of_r_survey(way):
     table = ex.read_table(shared("nhanes_smoking_mortality.csv"))
     study = ex.Study(table, "death_5y", "smoking", **DESIGN | {"weights": "weight_interview_2yr"})
-    analysis = ex.Analysis(**{"estimands": "level_effects", **WAYS[way]})
-    risks = analysis.run(study, seed=1, progress=False).table.query("scale == 'mean'")
+    result = ex.Analysis(**WAYS[way]).run(study, seed=1, progress=False)
+    risks = result.table.query("scale == 'mean'")
     assert list(risks["estimate"]) == pytest.approx([0.04609, 0.08334, 0.03875], abs=2e-5)
     assert list(risks["se"]) == pytest.approx([0.00397, 0.00760, 0.00337], rel=0.1)
 

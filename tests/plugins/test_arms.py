@@ -3,18 +3,16 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 from scipy import stats
-from scipy.special import expit, logit
+from scipy.special import expit
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
 import exposura as ex
 from exposura.simulations import Treatments
 from exposura_plugins.arms.levels import within_support
-from helpers import agrees, arms_table, quick, row, shared
+from helpers import BY_SCORES, agrees, arms_table, quick, row, shared, targeted_by_hand
 
 METHODS = {
-    "weighting": {"propensity": "glm", "estimands": "weighted_effects"},
-    "targeted": {"propensity": "glm", "regression": "glm", "estimands": "targeted_effects"},
-    "spline": {"propensity": "glm", "model": "gps_spline", "estimands": "level_effects"},
+    **BY_SCORES,
     "regression": {"model": {"use": "glm", "draws": 500}, "estimands": "level_effects"},
 }
 every_method = pytest.mark.parametrize("method", METHODS)
@@ -86,12 +84,8 @@ def test_tmle_equals_a_version_by_hand_on_the_same_folds():
         fitted = sm.Logit(table["y"][~held], both[~held]).fit(disp=0)
         expected[held] = fitted.predict(both[held].assign(arm=1))
     ratios = table["arm"] / chance.clip(5 / np.sqrt(600) / np.log(600))
-    options = {"family": sm.families.Binomial(), "offset": logit(expected), "var_weights": ratios}
-    updated = expit(
-        logit(expected) + sm.GLM(table["y"], np.ones(600), **options).fit().params.item()
-    )
+    updated, influence = targeted_by_hand(table["y"], expected, ratios)
     assert means(result)["1"] == pytest.approx(updated.mean(), abs=1e-5)
-    influence = ratios * (table["y"] - updated) + updated
     assert means(result, "se")["1"] == pytest.approx(influence.sem(), rel=0.02)
 
 

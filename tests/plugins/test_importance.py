@@ -56,15 +56,19 @@ def test_blocking_agrees_with_the_separable_form(sepbart, method, monkeypatch):
     [
         ("moderate", 0.355, (0.722, 0.278)),
         ("strong", 1.42, (0.722, 0.278)),
-        ("violation_1", None, (0.607, 0.607)),
-        ("violation_2", None, (0.543, 0.543)),
+        ("violation_1", 0.2306, (0.607, 0.607)),
+        ("violation_2", 0.125, (0.543, 0.543)),
     ],
 )
 def test_the_true_surface_gives_the_known_importance(interaction, phi, psi):
+    """φ is the modifier's variance times the main effect's mean square, 1.42 / 0.2877 by "strong".
+
+    The violations' variances are 0.5² ((1 + e⁻²)² / 4 - e⁻²) and 0.35² Φ(1)² (1 - Φ(1)²).
+    """
     scenario = Mixture(interaction)
     total, shares = scenario.importance()
     assert list(shares.values()) == pytest.approx([*psi, 0, 0, 0], abs=0.002)
-    assert total == pytest.approx(phi or total, rel=0.01)
+    assert total == pytest.approx(phi, rel=0.01)
     estimand = HeterogeneityImportance(reference=scenario.reference, groups={"both": ["x1", "x2"]})
     analysis = ex.Analysis(model=Oracle(scenario), estimands=estimand)
     found, *parts = analysis.run(scenario.sample(30_000, seed=0), seed=1).findings[0].estimates

@@ -5,7 +5,6 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
-from scipy.special import expit, logit
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
 import exposura as ex
@@ -13,7 +12,7 @@ from exposura.simulations import Thresholds, evaluate_regions
 from exposura_plugins.thresholds import Exhaustive, Greedy
 from exposura_plugins.thresholds.candidates import Candidates
 from exposura_plugins.thresholds.strata import StratifiedScorer
-from helpers import agrees, row, shared
+from helpers import agrees, row, shared, targeted_by_hand
 
 STEP = Thresholds("continuous")
 
@@ -79,15 +78,9 @@ def test_a_given_region_equals_a_version_by_hand():
     features, scaled = sm.add_constant(table[list(study.covariates)]), (y - y.min()) / np.ptp(y)
     chances = sm.Logit(inside, features).fit(disp=0).predict()
     expected = sm.OLS(scaled, features.assign(t=inside)).fit().predict(features.assign(t=1))
-    options = {
-        "family": sm.families.Binomial(),
-        "offset": logit(expected),
-        "var_weights": inside / chances,
-    }
-    shift = sm.GLM(scaled, np.ones(1500), **options).fit().params.item()
-    updated = y.min() + np.ptp(y) * expit(logit(expected) + shift)
-    influence = inside * (y - updated) / chances + updated - y
-    assert found["estimate"] == pytest.approx(updated.mean() - y.mean(), abs=0.1 * influence.sem())
+    updated, influence = targeted_by_hand(scaled, expected, inside / chances)
+    change, influence = (np.ptp(y) * (values - scaled) for values in (updated, influence))
+    assert found["estimate"] == pytest.approx(change.mean(), abs=0.1 * influence.sem())
     assert found["se"] == pytest.approx(influence.sem(), rel=0.03)
     assert agrees(found, STEP.effect(region), 0.1)
 
@@ -187,7 +180,12 @@ def test_exhaustive_equals_brute_force_over_admissible_paths():
             best[ex.Region(path[: depth + 1])] = value
     assert len(best) > 10 and max(len(region.cuts) for region in best) == 3
     assert Exhaustive(max_depth=3).search(cuts, score, ex.Context()) == max(best, key=best.get)
-    assert best[Greedy(max_depth=3).search(cuts, score, ex.Context())] <= max(best.values())
+    region = ex.Region()
+    for depth in (1, 2, 3):  # greedy takes the best single step each time, while there is one
+        steps = {region & cut: score(region, [cut]).item() for cut in cuts}
+        region = max(filter(lambda r: np.isfinite(steps[r]), steps), key=steps.get, default=region)
+        assert Greedy(max_depth=depth).search(cuts, score, ex.Context()) == region
+    assert len(region.cuts) > 1
 
 
 def test_exhaustive_finds_a_pair_that_greedy_misses():
