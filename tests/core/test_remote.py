@@ -2,6 +2,7 @@
 
 import os
 import socket
+import time
 
 import attrs
 import pandas as pd
@@ -10,15 +11,22 @@ from distributed import Client, LocalCluster
 
 import exposura as ex
 from exposura import cli, remote
+from exposura.runner.options import RunSettings
 from exposura.simulations import Mixture, evaluate
-from helpers import arms_table, linear_table, quick
+from helpers import arms_table, linear_table, quick, write_config
+
+LOOPBACK = {
+    "host": "127.0.0.1",
+    "dashboard_address": None,
+    "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},  # its HTTP server's free port
+    "threads_per_worker": 1,
+}
 
 
 @pytest.fixture(scope="module")
 def client():
-    settings = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
     with (
-        LocalCluster(n_workers=2, **settings) as cluster,
+        LocalCluster(n_workers=2, **LOOPBACK) as cluster,
         Client(cluster, set_as_default=False) as own,
     ):
         yield own
@@ -59,11 +67,9 @@ def test_a_cluster_gives_the_local_results(client, tmp_path):
     )
     assert away.replicates.equals(local.replicates) and tasks_done(client) >= before + 3
 
-    table.to_csv(tmp_path / "data.csv")
-    study = "[study]\noutcome = 'y'\nexposures = ['arm']\ncovariates = ['x']\n"
-    (tmp_path / "a.toml").write_text(f"data = 'data.csv'\nestimands = 'targeted_effects'\n{study}")
+    config = write_config(tmp_path, table, "estimands = 'targeted_effects'", "arm")
     before = tasks_done(client)
-    cli.main(["run", str(tmp_path / "a.toml"), "--quiet", "--scheduler", client.scheduler.address])
+    cli.main(["run", config, "--quiet", "--scheduler", client.scheduler.address])
     assert len(pd.read_csv(tmp_path / "a-results" / "results.csv")) and tasks_done(client) > before
 
     marker, home = tmp_path / "died", os.getpid()
@@ -82,6 +88,46 @@ def test_a_cluster_gives_the_local_results(client, tmp_path):
     study = ex.Study(table, "y", "arm", "x")
     local, away = (analysis.run(study, seed=1, scheduler=s, progress=False) for s in (None, client))
     assert marker.exists() and away.table.equals(local.table), "the loss of a worker"
+
+
+@pytest.mark.parametrize("ending", [ZeroDivisionError, KeyboardInterrupt])
+def test_waiting_tasks_are_dropped_when_a_run_ends(client, ending, tmp_path):
+    gate = tmp_path / "gate"
+
+    def work(item, context):
+        (tmp_path / f"{item}.started").touch()
+        while item and not gate.exists():
+            time.sleep(0.01)
+        return 1 / (ending is KeyboardInterrupt)
+
+    client.wait_for_workers(2)
+    try:
+        with pytest.raises(ending), RunSettings(scheduler=client).running(False) as context:
+            values = context.map(work, range(30), remote=True)
+            next(values)
+            raise KeyboardInterrupt
+        last = [client.submit(str, w, workers=w, priority=-1) for w in client.nthreads()]
+        keys = {one.key for one in last}  # a worker that has its own has heard all that came before
+        while not all(client.run(lambda dask_worker: keys & set(dask_worker.state.tasks)).values()):
+            time.sleep(0.01)
+    finally:
+        gate.touch()
+    client.gather(last)
+    assert len(list(tmp_path.glob("*.started"))) <= 3  # the first, and one for each worker
+
+
+def test_a_cluster_needs_one_thread(monkeypatch):
+    analysis = ex.Analysis(model="glm")
+    how = {"rows": 100, "replicates": 2, "progress": False}
+    with LocalCluster(n_workers=0, processes=False, protocol="tcp", **LOOPBACK) as cluster:
+        with monkeypatch.context() as patch, Client(cluster, set_as_default=False) as own:
+            patch.setattr(remote, "PATIENCE", 0.1)
+            with pytest.raises(ex.InputError, match="has no workers"):
+                evaluate(analysis, Mixture(), scheduler=own, **how)
+        cluster.scale(1)
+        before = cluster.scheduler.n_tasks
+        evaluate(analysis, Mixture(), scheduler=cluster, **how)
+        assert cluster.scheduler.n_tasks >= before + 2
 
 
 def test_a_scheduler_that_does_not_answer_is_named(monkeypatch):

@@ -1,10 +1,13 @@
 import threading
 import time
+import warnings
+from concurrent.futures import ThreadPoolExecutor
 
 import attrs
 import numpy as np
 import pandas as pd
 import pytest
+from threadpoolctl import threadpool_info
 
 import exposura as ex
 from exposura_plugins.effects import AverageEffect, ConditionalEffect
@@ -150,3 +153,58 @@ def test_any_estimand_can_be_waited_for_or_released():
 
     assert sweeps(AverageEffect(converge=False)) == 1250 < sweeps("response_curves")
     assert run(table, model, {"use": "response_curves", "converge": True}, covariates="x").converged
+
+
+def overlap(work):
+    """Call `work(pause)` in two threads, so that the first to pause is also the first to end."""
+    first_in, second_in, first_out = (threading.Event() for _ in range(3))
+
+    def pause(reached, awaited):
+        reached.set()
+        assert awaited.wait(60)
+
+    with ThreadPoolExecutor(2) as pool:
+        first = pool.submit(work, lambda: pause(first_in, second_in))
+        assert first_in.wait(60)
+        second = pool.submit(work, lambda: pause(second_in, first_out))
+        first.add_done_callback(lambda _: first_out.set())
+        return first.result(), second.result()
+
+
+def run_calling(function):
+    @attrs.frozen
+    class Calling(ex.Estimand):
+        name, needs = "calling", ()
+
+        def estimate(self, fit, context):
+            function()
+            return ex.Findings([ex.Estimate(scale="mean")])
+
+    return run(linear_table(50), None, Calling())
+
+
+def test_a_run_leaves_no_warning_filters_behind():
+    def check_an_array(pause):  # as scikit-learn does
+        with warnings.catch_warnings():
+            warnings.simplefilter("error", np.exceptions.ComplexWarning)
+            pause()
+
+    before = list(warnings.filters)
+    run_calling(lambda: overlap(check_an_array))
+    assert warnings.filters == before
+
+
+def test_overlapping_runs_keep_one_thread_each_and_restore_the_callers_limits():
+    def limits():
+        return [library["num_threads"] for library in threadpool_info()]
+
+    def work(pause):
+        during = []
+        run_calling(lambda: (pause(), during.extend(limits())))
+        return set(during)
+
+    run_calling(limits)  # loads the libraries
+    if max(before := limits()) == 1:
+        pytest.skip("the libraries have only one thread anyway")
+    assert overlap(work) == ({1}, {1})
+    assert limits() == before

@@ -6,9 +6,8 @@ from typing import Any
 
 import attrs
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
-from .. import registry
+from .. import process, registry
 from ..context import Context
 from ..errors import InputError, require_known
 from ..estimates import Drawing, Estimate, Findings
@@ -82,7 +81,7 @@ class Result(Report):
         components = composition.with_defaults(self.fit.components, built)
         fit = attrs.evolve(self.fit, components=components)
         composition.check_all(fit, built)
-        with threadpool_limits(1):
+        with process.borrowed():
             answered = Result.of(fit, built, self.context)
         return attrs.evolve(answered, lacking=self.lacking, versions=self.versions)
 
@@ -94,7 +93,7 @@ class Result(Report):
             raise InputError(
                 "The study's own rows were not saved. Give `rows`, or load its `data`."
             )
-        with threadpool_limits(1):
+        with process.borrowed():
             return self.fit.per_row(lambda m, block: m.surface.predict(block), self.context, rows)
 
     def to_arviz(self, label: str | None = None) -> Any:
