@@ -85,11 +85,12 @@ def _spread(study: Study, name: str) -> str:
 
 def _named(component: Component) -> str:
     """Its name, and the settings that are not their defaults."""
-    changed = ", ".join(f"{name} = {words}" for name, words in _changes(component))
+    changed = ", ".join(f"{name} = {words}" for name, words in changes(component))
     return f"{component.name} ({changed})" if changed else component.name
 
 
-def _changes(component: Any) -> Iterator[tuple[str, str]]:
+def changes(component: Any) -> Iterator[tuple[str, str]]:
+    """The settings that are not their defaults, with their values in words."""
     for field in attrs.fields(type(component)) if attrs.has(type(component)) else ():
         value, usual = getattr(component, field.name), field.default
         if isinstance(value, Component):

@@ -48,9 +48,13 @@ def page(report: Report, images: Images) -> str:
 
 def fragment(report: Report) -> str:
     """For a notebook: the notes and the headline numbers."""
-    groups = report.table.groupby("label", sort=False)
-    sections = [_estimates(str(label), rows, report) for label, rows in groups]
+    sections = _by_label(report).values()
     return _templates().get_template("fragment.html").render(notes=report.notes, sections=sections)
+
+
+def _by_label(report: Report) -> dict[str, dict[str, Any]]:
+    groups = report.table.groupby("label", sort=False)
+    return {str(label): _estimates(str(label), rows, report) for label, rows in groups}
 
 
 def _problems(report: Report) -> list[tuple[str, str]]:
@@ -77,10 +81,9 @@ def _remarks(report: Report) -> list[tuple[str, str]]:
 
 def _sections(report: Report, images: Mapping[str, bytes]) -> list[dict[str, Any]]:
     """One for each label, with its tables and figures; and one for those that belong to none."""
-    groups = list(report.table.groupby("label", sort=False))
-    sections = [_estimates(str(label), rows, report) for label, rows in groups]
-    stems = [f"{name}_" for name in files.distinct_names(str(label) for label, _ in groups)]
-    sections.append({"title": "The fit" if isinstance(report, Result) else "Together"})
+    labelled, rest = _by_label(report), "The fit" if isinstance(report, Result) else "Together"
+    stems = [f"{name}_" for name in files.distinct_names(labelled)]
+    sections = [*labelled.values(), {"title": rest}]
     summaries = report.summaries
     for name in [name for name in report.tables if name != "columns"]:
         owners = [k for k, stem in enumerate(stems) if name.startswith(stem)]
@@ -101,7 +104,6 @@ def _estimates(label: str, rows: pd.DataFrame, report: Report) -> dict[str, Any]
     rows = rows.assign(variable=[report.labels.get(name, name) for name in rows["variable"]])
     same = {n: rows[n].iloc[0] for n in ABOUT[2:4] if rows[n].nunique() == 1 and rows[n].iloc[0]}
     about = [name for name in ABOUT if name not in same and (rows[name] != "").any()]
-    names, cells = terminal.cells(rows, about, report.level)
     asked = {
         e.name: methods.summary_of(e)
         for r in (report, *report.parts.values())
@@ -112,11 +114,7 @@ def _estimates(label: str, rows: pd.DataFrame, report: Report) -> dict[str, Any]
         "question": asked.get(rows["estimand"].iloc[0], ""),
         "sides": same,
         "sentences": _in_words(rows, report),
-        "estimates": {
-            "names": names,
-            "rows": cells,
-            "words": len(about) - (rows["scale"].nunique() == 1),
-        },
+        "estimates": terminal.cells(rows, about, report.level),
         "notes": terminal.sentences(rows["note"]),
     }
 
@@ -148,13 +146,9 @@ def _side(variable: str, words: str) -> str:
     return f"{variable} = {words}" if variable and "=" not in words else words
 
 
-def _cells(table: pd.DataFrame) -> dict[str, Any]:
+def _cells(table: pd.DataFrame) -> terminal.Cells:
     table = table.loc[:, (table.notna() & (table != "")).any()]
     if "label" in table and "column" in table and table["label"].equals(table["column"]):
         table = table.drop(columns="label")
     rows = [["" if pd.isna(v) else show(v) for v in row] for row in table.astype(object).values]
-    return {
-        "names": [str(n).replace("_", " ") for n in table],
-        "rows": rows,
-        "words": table.shape[1],
-    }
+    return terminal.Cells([str(n).replace("_", " ") for n in table], rows, table.shape[1])

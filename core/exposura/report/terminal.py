@@ -3,7 +3,7 @@
 import io
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,14 @@ from ..interventions import show
 ABOUT, SIDES = ["subgroup", "variable", "scale"], ["intervention", "reference"]
 SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z\d])")
 WIDEST_CELL = 50  # longer descriptions of a contrast go above its table
+
+
+class Cells(NamedTuple):
+    """A table of text, whose first `words` columns are not numbers."""
+
+    names: list[str]
+    rows: list[list[str]]
+    words: int
 
 
 def render(
@@ -56,7 +64,7 @@ def sentences(notes: pd.Series) -> list[str]:
 
 def _block(rows: pd.DataFrame, about: list[str], level: float) -> list[RenderableType]:
     about = [name for name in about if (rows[name] != "").any()]
-    (names, lines), words = cells(rows, about, level), len(about) - (rows["scale"].nunique() == 1)
+    names, lines, words = cells(rows, about, level)
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, collapse_padding=True)
     for name in names[:words]:
         table.add_column(name, overflow="fold")
@@ -68,7 +76,7 @@ def _block(rows: pd.DataFrame, about: list[str], level: float) -> list[Renderabl
     return [table, *(Text(f"  {note}", "yellow") for note in sentences(rows["note"]))]
 
 
-def cells(rows: pd.DataFrame, about: list[str], level: float) -> tuple[list[str], list[list[str]]]:
+def cells(rows: pd.DataFrame, about: list[str], level: float) -> Cells:
     """Headings and lines of text. The last of `about` is the scale: if all share it, a heading."""
     sampled, heading, lines = rows["ess"].notna().any(), "estimate", []
     if rows["scale"].nunique() == 1:
@@ -84,7 +92,8 @@ def cells(rows: pd.DataFrame, about: list[str], level: float) -> tuple[list[str]
         marks = {"not converged": row["converged"], "outside data": row["supported"]}
         lines.append([*line, ", ".join(mark for mark, sound in marks.items() if not sound)])
     mixing = ["R-hat", "ESS"] * bool(sampled)
-    return [*about, heading, f"{100 * level:g}% interval", *more, *mixing, ""], lines
+    names = [*about, heading, f"{100 * level:g}% interval", *more, *mixing, ""]
+    return Cells(names, lines, len(about))
 
 
 def numbers(row: dict[Any, Any]) -> list[str]:

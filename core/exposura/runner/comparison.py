@@ -10,7 +10,7 @@ from ..errors import InputError, require_known
 from ..estimates import EffectScale
 from ..imputation import impute
 from ..interfaces import Component
-from ..report import figures
+from ..report import figures, methods
 from ..report.base import Report
 from ..report.files import distinct_names
 from ..study import Study
@@ -113,13 +113,9 @@ def _named(
 
 
 def _words(component: Component) -> str:
-    """Its label or name, and the settings that are not their defaults."""
-    changed = [
-        field.name
-        for field in getattr(component, "__attrs_attrs__", ())
-        if isinstance(value := getattr(component, field.name), bool | int | float)
-        and value != field.default
-    ]
+    """Its label or name, and the flags and numbers that are not their defaults."""
+    names = (name for name, _ in methods.changes(component))
+    changed = [name for name in names if isinstance(getattr(component, name), int | float)]
     return getattr(component, "label", None) or " ".join([component.name, *changed])
 
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import attrs
 import pandas as pd
 
 from ..context import Context
 from ..errors import InputError, listing
-from ..estimates import Findings
+from ..estimates import Drawing, Findings
 from ..fit import Fit
 from ..imputation import impute
 from ..interfaces import FittedMapping, Surface
@@ -29,6 +29,16 @@ REIMPUTED = (
     "The gaps were imputed otherwise than when this was fitted, as may happen with another version "
     "or processor. New averages can differ within their Monte Carlo error."
 )
+Shown: TypeAlias = tuple[
+    pd.DataFrame,
+    Mapping[str, pd.DataFrame],
+    Mapping[str, Drawing],
+    tuple[str, ...],
+    float,
+    int,
+    Mapping[str, str],
+    Study,
+]
 
 
 def load(
@@ -111,8 +121,9 @@ def _shown(
     study: Study,
     context: Context,
     more: Sequence[str] = (),
-) -> tuple[Any, Any, Any, Any, Any, Any, Any, Any]:
+) -> Shown:
     """The fields of a `Report`. Figures take their labels from `study`."""
+    assert reader.study is not None
     tables = {name: reader.read(table) for name, table in saved["tables"].items()}
     figures = {n: Reader(reader.arrays, study).attempt(f) for n, f in saved["figures"].items()}
     drawings = {name: one for name, one in figures.items() if not isinstance(one, Absent)}
