@@ -7,7 +7,6 @@ from typing import Any
 
 import attrs
 
-from . import process
 from .errors import InputError, require_package
 
 PATIENCE = 10  # seconds, for a scheduler to answer, and for its first worker
@@ -47,11 +46,8 @@ class Cluster:
 
 @contextmanager
 def connected(scheduler: Any) -> Iterator[Cluster]:
-    """Where a run works: this process, and any scheduler's address, client or cluster.
-
-    A client or cluster stays the caller's.
-    """
-    with process.borrowed(), ExitStack() as stack:
+    """To a scheduler's address, or through a client or cluster that stays the caller's."""
+    with ExitStack() as stack:
         cluster = Cluster(None if scheduler is None else _client(scheduler, stack))
         stack.callback(cluster.close)
         yield cluster

@@ -13,10 +13,9 @@ import exposura as ex
 from exposura.simulations import Mixture, Thresholds
 
 AVERAGE = "[[estimands]]\nuse = 'average_effect'\n"
-ROWS = "[[estimands]]\nuse = 'conditional_effect'\n"
 IMPORTANCE = "[[estimands]]\nuse = 'heterogeneity_importance'\n"
 BART = "[model]\nuse = 'bart'\n"
-BKMR, FIXED = "[model]\nuse = 'bkmr'\n", BART + "warmup = 100\ndraws = 50\n"
+BKMR = "[model]\nuse = 'bkmr'\n"
 RISKS = "".join(
     f"[[estimands]]\nuse = '{name}'\n"
     for name in ("relative_risks", "attributable_fraction", "shapley")
@@ -43,6 +42,11 @@ def real(name, outcome, exposures, covariates):
 
 def paper(seed):
     return Mixture().sample(2000, seed).table
+
+
+def with_gaps(rows):
+    table, hidden = medicare_like(rows, 2), np.random.default_rng(0).random((rows, 3)) < 0.15
+    return table.assign(**table[["w1", "x1", "x2"]].mask(hidden))
 
 
 def california():
@@ -101,19 +105,10 @@ CASES = {
     "first": (lambda: medicare_like(200, 0), SHORT.format(20, 20)),  # with an empty cache
     "small": (lambda: medicare_like(200, 0), SHORT.format(20, 20)),
     **{f"paper {seed}": (partial(paper, seed), AVERAGE + IMPORTANCE) for seed in range(1, 6)},
-    "10,000": (lambda: medicare_like(10_000, 0), SHORT.format(50, 100) + ROWS),
-    "100,000": (lambda: medicare_like(100_000, 0), SHORT.format(50, 100) + ROWS),
-    "bart 100,000": (
-        lambda: medicare_like(100_000, 0),
-        "[model]\nuse = 'bart'\ndraws = 500\n" + ROWS,
-    ),
-    "glm 100,000": (lambda: medicare_like(100_000, 0), "[model]\nuse = 'glm'\n" + ROWS),
+    **{f"default {rows:,}": (partial(medicare_like, rows, 2), "") for rows in (500, 5000)},
+    "gaps": (partial(with_gaps, 5000), ""),
     "bkmr 2,000": (partial(paper, 1), BKMR),
     "bkmr 40,000": (lambda: medicare_like(40_000, 0, exposures=5), BKMR),
-    **{
-        f"bart {rows:,}": (partial(medicare_like, rows, 1), FIXED)
-        for rows in (500, 5000, 50_000, 500_000)
-    },
     "medicare": (lambda: medicare_like(38_702, 0), AVERAGE + IMPORTANCE),
 }
 if DATA.exists():
@@ -121,8 +116,6 @@ if DATA.exists():
     CASES |= {
         "pilot": (pilot, SKIPPED + BART + RISKS),
         "bmi": (partial(nutrients, "bmi"), NUTRIENTS),
-        "insulin": (partial(nutrients, "insulin_uu_ml"), NUTRIENTS),
-        "log insulin": (lambda: nutrients("insulin_uu_ml").eval("y = log(y)"), NUTRIENTS),
         "niehs": (partial(real, "niehs_1.csv", "Y", "X", "Z"), REGION),
         "metals": (metals, EXHAUSTIVE),
     }
@@ -132,10 +125,11 @@ if __name__ == "__main__":
         table, settings = CASES[name]
         with tempfile.TemporaryDirectory() as folder:
             cache = {"NUMBA_CACHE_DIR": folder} if name == "first" else {}
-            seconds, megabytes, results = command(
-                write_config(Path(folder), table(), settings), **cache
-            )
+            config = write_config(Path(folder), table(), settings)
+            seconds, megabytes, phases = command(config, **cache)
+            results = pd.read_csv(Path(folder, "out", "results.csv"))
         effect = "{estimate:.3g} ({lower:.3g} to {upper:.3g})".format(**results.iloc[0])
         mixing = f"{effect}, R-hat {results['rhat'][0]:.3f}, ESS {results['ess'][0]:.0f}"
         mixing += f", {results['converged'].mean():.0%} converged"
-        print(f"{name:18}{seconds:8.1f} s{megabytes:7.0f} MB   {mixing}", flush=True)
+        print(f"{name:18}{seconds:8.1f} s{megabytes:7.0f} MB   {mixing}")
+        print(" " * 22 + ", ".join(f"{key} {own:.1f}" for key, own in phases.items()), flush=True)

@@ -1,10 +1,12 @@
 """What the benchmarks share. They are scripts, run on demand on a quiet machine."""
 
+import json
 import os
 import shutil
 import subprocess
 import sys
 import time
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -65,12 +67,44 @@ def write_config(folder, table, more=""):
     return folder / "analysis.toml"
 
 
-def command(config, **environment):
-    """Wall seconds, peak megabytes and the results of `exposura run`. Needs Linux."""
-    arguments = [sys.executable, "-m", "exposura", "run", config, "--quiet", "--out", config.parent]
+def command(config, *options, **environment):
+    """Of `exposura run`: wall seconds, peak megabytes, and the seconds of each phase. Needs Linux."""
+    arguments = [sys.executable, __file__, "run", config, "--quiet", "--out", config.parent / "out"]
     began = time.perf_counter()
-    process = subprocess.Popen(arguments, stdout=subprocess.DEVNULL, env=os.environ | environment)
-    _, status, usage = os.wait4(process.pid, 0)
+    process = subprocess.Popen(
+        [*arguments, *options], stdout=subprocess.PIPE, env=os.environ | environment
+    )
+    printed, (_, status, usage) = process.stdout.readlines(), os.wait4(process.pid, 0)
     seconds = time.perf_counter() - began
     assert status == 0
-    return seconds, usage.ru_maxrss / 1024, pd.read_csv(config.parent / "results.csv")
+    phases = json.loads(printed[-1])
+    return seconds, usage.ru_maxrss / 1024, phases | {"rest": seconds - sum(phases.values())}
+
+
+def _clocked(function, phase, seconds):
+    def call(*arguments, **options):
+        began = time.perf_counter()
+        value = function(*arguments, **options)
+        seconds[phase] += time.perf_counter() - began
+        return value
+
+    return call
+
+
+if __name__ == "__main__":  # the command line, with a clock on each phase
+    from exposura import cli
+    from exposura.report.base import Report
+    from exposura.runner import analysis, sampling
+
+    seconds = Counter()
+    for phase, owner, name in [
+        ("imputing", analysis, "impute"),
+        ("mapping", analysis.Analysis, "_map"),
+        ("sampling", sampling, "fit_members"),
+        ("sampling", sampling, "_extend"),
+        ("estimands", sampling, "answer"),
+        ("writing", Report, "write"),
+    ]:
+        setattr(owner, name, _clocked(getattr(owner, name), phase, seconds))
+    cli.main()
+    print(json.dumps(seconds))

@@ -10,9 +10,8 @@ from typing import Any
 
 import attrs
 import psutil
-from threadpoolctl import threadpool_limits
 
-from .. import remote, settings
+from .. import process, remote, settings
 from ..context import Context
 from ..errors import InputError
 from ..interfaces import Component
@@ -47,7 +46,7 @@ class RunSettings:
     def running(self, progress: bool) -> Iterator[Context]:
         """The context of a run, whose workers are then the only parallelism."""
         seed = secrets.randbits(31) if self.seed is None else int(self.seed)
-        with remote.connected(self.scheduler) as cluster, threadpool_limits(1):
+        with process.borrowed(), remote.connected(self.scheduler) as cluster:
             yield Context(seed, self.n_jobs, Progress(progress), cluster=cluster)
 
 
