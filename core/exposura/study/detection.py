@@ -15,7 +15,7 @@ from ..errors import InputError, require_known
 from .columns import as_floats
 
 Limits: TypeAlias = Mapping[str, float | str] | None
-TYPED = r"\s*[<≤]=?\s*"
+TYPED = r"^\s*[<≤]=?\s*([-+.\d])"  # the sign, and the start of its number
 WORDS = r"(?i)\s*(?:[<≤]\s*[a-z]+|n\.?d\.?|bdl)\s*"  # these need a limit from elsewhere
 FEWEST_DETECTED = 10
 PILE = 4  # times the count of the commonest other value
@@ -53,7 +53,7 @@ def has_typed_limits(values: pd.Series) -> bool:
     if pd.api.types.is_numeric_dtype(values) or isinstance(values.dtype, pd.CategoricalDtype):
         return False
     words = pd.Series(values.dropna().unique()).astype(str)
-    typed = words.str.match(TYPED + r"[-+.\d]")
+    typed = words.str.match(TYPED)
     plain = pd.to_numeric(words[~typed], errors="coerce").notna()
     return bool(typed.any() and 2 * plain.sum() >= len(plain))
 
@@ -75,8 +75,8 @@ def _censor(values: pd.Series, limits: np.ndarray) -> tuple[np.ndarray, np.ndarr
     if not pd.api.types.is_numeric_dtype(values):
         words = values.astype(str)
         worded = words.str.fullmatch(WORDS, na=False).to_numpy(bool) & ~np.isnan(limits)
-        typed = words.str.match(TYPED + r"[-+.\d]", na=False).to_numpy(bool)
-        values = words.str.replace(f"^{TYPED}(?=[-+.\\d])", "", regex=True).where(values.notna())
+        typed = words.str.match(TYPED, na=False).to_numpy(bool)
+        values = words.str.replace(TYPED, r"\1", regex=True).where(values.notna())
     known, measured = values.notna().to_numpy() & ~worded, np.full(len(values), np.nan)
     measured[known] = as_floats(values[known])
     if typed.any() and np.nanmin(measured) == 0:  # no concentration is measured as zero
