@@ -108,5 +108,8 @@ class Sample:
         """Of estimates whose errors are sums of rows x estimates, under the sampling design."""
         if UNIT in self.table:
             return self.survey.covariance(influence, self.table[UNIT].to_numpy())
-        parts = [influence[self.strata == stratum] for stratum in np.unique(self.strata)]
+        parts = [influence]
+        if self.design == "case_control":
+            cases = self.outcomes == 1
+            parts = [influence[~cases], influence[cases]]
         return np.sum([len(p) * np.atleast_2d(np.cov(p.T)) for p in parts if len(p) > 1], axis=0)
