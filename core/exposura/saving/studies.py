@@ -14,17 +14,7 @@ from ..study.study import NOWHERE
 
 KEPT = (
     *("outcome", "exposures", "covariates", "labels", "settings", "columns", "indicators"),
-    *(
-        "event",
-        "design",
-        "prevalence",
-        "survey",
-        "to_impute",
-        "censored",
-        "dropped",
-        "notes",
-        "expected",
-    ),
+    *("event", "design", "prevalence", "survey", "to_impute", "censored", "notes", "expected"),
 )
 STEPS = 1 << 24  # of a column's range: with single precision, this survives a trip through text
 

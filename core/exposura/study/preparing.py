@@ -15,6 +15,8 @@ from .survey import LOG_WEIGHT, Survey
 if TYPE_CHECKING:
     from .study import Study
 
+COPIES_ON_WRITE = not pd.__version__.startswith("2.")
+
 
 def choose_rows(
     study: "Study", table: pd.DataFrame, named: Survey, asked: Mapping[str, str | None]
@@ -31,8 +33,9 @@ def choose_rows(
     rows, notes = gaps.usable_rows(
         used.assign(**weight), {**asked, **dict.fromkeys(weight, "drop")}
     )
-    study._source = Source(table.copy(deep=False), design.assign(**limited, **numbers), rows)
-    study.dropped, beside = int((~rows).sum()), design.assign(**limited)[rows]
+    original = table.copy(deep=not COPIES_ON_WRITE)
+    study._source = Source(original, design.assign(**limited, **numbers), rows)
+    beside = design.assign(**limited)[rows]
     idle = [n for n in limited if not beside[n].any()]
     idle += [LOG_WEIGHT] * (LOG_WEIGHT in beside and beside[LOG_WEIGHT].nunique() == 1)
     beside = beside.drop(columns=idle)

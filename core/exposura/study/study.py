@@ -68,7 +68,6 @@ class Study(Sample):
     to_impute: dict[str, str]
     censored: tuple[str, ...]
     indicators: dict[str, str]
-    dropped: int
     _source: Source
     expected: Expected | None = None
 
