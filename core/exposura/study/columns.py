@@ -1,5 +1,6 @@
 """The kind of a column: inferring it, and holding other rows to it."""
 
+import datetime
 from collections.abc import Sequence
 from typing import Any, Literal
 
@@ -16,6 +17,7 @@ ColumnKind = Literal["continuous", "binary", "categorical", "ordered"]
 SPACES = " \u00a0\u202f"  # as characters, since pyarrow's patterns know no such escapes
 NUMBER_LIKE = rf"[<>(]?[-+−$€£]?\s*[\d.,'{SPACES}]*\d(?:[eE][-+]?\d+)?\s*[%$€£)]?"
 MOST_LEVELS = 256
+TIMES = (datetime.date, datetime.time, datetime.timedelta, pd.Period)
 
 
 @savable
@@ -57,10 +59,11 @@ class Column:
             return cls(name, "continuous")
         seen = pd.Categorical(values).remove_unused_categories()
         levels = [_plain(level) for level in seen.categories]
-        if order is not None and not order and not seen.ordered and isinstance(levels[0], str):
+        worded = any(isinstance(level, str) for level in levels)
+        if order is not None and not order and not seen.ordered and worded:
             raise InputError(
                 f"Text has no order of its own. List the levels of {name!r} from low to high: "
-                f"`ordered = {{ {name} = [...] }}`."
+                f"`ordered = {{ {name} = [...] }}`. They are {listing(levels)}."
             )
         if order:
             if unlisted := [level for level in levels if level not in order]:
@@ -122,13 +125,14 @@ def _as_numbers(values: pd.Series) -> pd.Series | None:
     """The column as floats, or None if it is meant as text."""
     if isinstance(values.dtype, pd.CategoricalDtype):
         return None
-    if types.is_datetime64_any_dtype(values) or types.is_timedelta64_dtype(values):
-        raise InputError(f"Column {values.name!r} holds dates or times; convert it to numbers.")
     if types.infer_dtype(values) == "boolean":
         return values.astype(float)
     if types.is_numeric_dtype(values):
         return as_floats(values)
-    looks_numeric = pd.Series(values.unique()).astype(str).str.fullmatch(NUMBER_LIKE)
+    distinct = pd.Series(values.unique())
+    if any(isinstance(value, TIMES) for value in distinct):
+        raise InputError(f"Column {values.name!r} holds dates or times; convert it to numbers.")
+    looks_numeric = distinct.astype(str).str.fullmatch(NUMBER_LIKE)
     return as_floats(values) if looks_numeric.mean() > 0.5 else None
 
 

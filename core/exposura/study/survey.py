@@ -78,8 +78,8 @@ class Survey:
     def _number(self, table: pd.DataFrame) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
         """Clusters are nested in strata, so their names may repeat. A row without one gets -1."""
         rows = np.arange(len(table))
-        strata = 0 * rows if self.strata is None else pd.factorize(table[self.strata])[0]
-        clusters = rows if self.cluster is None else pd.factorize(table[self.cluster])[0]
+        strata = 0 * rows if self.strata is None else _codes(table[self.strata])
+        clusters = rows if self.cluster is None else _codes(table[self.cluster])
         known, numbers = (strata >= 0) & (clusters >= 0), np.full(len(table), -1)
         pairs, places = np.unique((strata * len(table) + clusters)[known], return_inverse=True)
         own = pairs // len(table)
@@ -101,6 +101,16 @@ class Survey:
         """Of freedom: the units that have rows, less their strata."""
         present = np.bincount(self.stratum_of[np.unique(units)])
         return int(np.maximum(present[present > 0] - 1, 1).sum())
+
+
+def _codes(names: pd.Series) -> NDArray[np.intp]:
+    codes, distinct = pd.factorize(names)
+    if names.dtype.kind == "f" and (np.spacing(np.abs(distinct.to_numpy())) > 1).any():
+        raise InputError(
+            f"The identifiers in {names.name!r} are too long for floating-point numbers, which "
+            "round different ones to the same. Store them as text."
+        )
+    return codes
 
 
 def _weights(values: pd.Series) -> NDArray[np.float64]:
