@@ -89,3 +89,107 @@ def test_init_writes_a_config_that_runs_and_replaces_none(tmp_path, capsys):
     main(["init", str(data), "--skip", "1", "--out", str(blank := tmp_path / "sub" / "a.toml")])
     with pytest.raises(ex.InputError, match="needs at least one exposure"):
         ex.read_config(blank)
+
+
+def written(path, column, **options):
+    """The table with a column `c` that repeats these cells, as it is read from a file."""
+    table = TABLE.assign(c=pd.Series((column * 80)[:80], dtype=object))
+    if path.suffix == ".xlsx":
+        table.to_excel(path, index=False)
+    else:
+        table.to_csv(path, index=False, sep=";", decimal=options.get("decimal", "."))
+    return ex.read_table(path, **options)
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.xlsx"])
+@pytest.mark.parametrize(
+    ("cells", "decimal", "thousands"),
+    [
+        (["<0,5", "1.234", "2,5", "1.000.000,5"], ",", "."),
+        (["<= 0,5", "1 234", "25e-1", "1\u00a0000\u00a0000,5"], ",", " "),
+        (["<0.5", "1,234", "2.5", "1,000,000.5"], ".", ","),
+        (["<0,5", "1.234", "2,5", "1.000.000,5", *["ND"] * 6], ",", "."),
+    ],
+)
+def test_marks_are_read_beside_a_limit(tmp_path, name, cells, decimal, thousands):
+    table = written(tmp_path / name, cells, decimal=decimal, thousands=thousands)
+    study = ex.Study(table, "y", "c", detection_limits={"c": 0.5})
+    assert study.table["c"][:4].tolist() == [0.5, 1234, 2.5, 1000000.5]
+
+
+def test_a_point_beside_decimal_commas_is_asked_about(tmp_path):
+    with pytest.raises(ex.InputError, match="'c' has '1.234'.*`thousands"):
+        written(tmp_path / "t.csv", ["980", "1.234", "2,5"], decimal=",")
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.xlsx"])
+@pytest.mark.parametrize(
+    "ids",
+    [
+        [f"1.{k}" for k in range(1, 11)],
+        [*"123456789", "01"],
+        [str(10**16 + k) for k in range(10)],
+        [str(10**24 + k) for k in range(10)],
+    ],
+)
+def test_identifiers_stay_apart(tmp_path, name, ids):
+    table = written(tmp_path / name, [*(ids * 8)[:79], None])[:79]
+    assert len(set(ex.Study(table, "y", "a", cluster="c").clusters)) == 10
+    assert len(set(ex.Study(table, "y", "a", strata="c").strata)) == 10
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.xlsx"])
+def test_a_number_that_is_spelled_in_two_ways_is_one_measurement(tmp_path, name):
+    table = written(tmp_path / name, ["1.5", "1.50", "2", "3"])
+    assert ex.Study(table, "y", "c").table["c"][:4].tolist() == [1.5, 1.5, 2, 3]
+    assert written(tmp_path / name, ["1", "1.0", "2"])["c"][:3].tolist() == [1, 1, 2]
+
+
+def test_text_among_a_spreadsheets_numbers_is_tidied(tmp_path):
+    table = written(tmp_path / "t.xlsx", [1, "1 ", "other", " other ", " NA ", 2])
+    assert ex.Study(table, "y", "c", categorical="c").columns["c"].levels == (1, 2, "other")
+    table = written(tmp_path / "t.xlsx", [1.234, "<0,5", "2,5", " ", 7], decimal=",", thousands=".")
+    np.testing.assert_array_equal(
+        ex.Study(table, "y", "c").table["c"][:5], [1.234, 0.5, 2.5, np.nan, 7]
+    )
+
+
+@pytest.mark.parametrize("ending", ["sav", "dta"])
+def test_a_partly_labelled_scale_needs_its_order(tmp_path, ending):
+    labels = {"c": {1: "Never", 4: "Always"}}
+    write, path = getattr(pyreadstat, f"write_{ending}"), tmp_path / f"t.{ending}"
+    write(TABLE.assign(c=[1, 2, 3, 4] * 20), path, variable_value_labels=labels)
+    with pytest.raises(ex.InputError, match="List the levels of 'c'.*2, 3, 'Always', 'Never'"):
+        ex.Study(ex.read_table(path), "y", "c", ordered="c")
+    study = ex.Study(ex.read_table(path), "y", "c", ordered={"c": ["Never", 2, 3, "Always"]})
+    assert study.table["c"].cat.codes[:4].tolist() == [0, 1, 2, 3]
+
+
+def test_what_parquet_keeps_of_categories_and_gaps(tmp_path):
+    codes, words = [3, 1, 2, 1] * 20, ["NA", "EU", "AS", "EU"] * 20
+    TABLE.assign(
+        codes=pd.Categorical(codes, [3, 2, 1], ordered=True),
+        levels=pd.Categorical(words, ["NA", "EU", "AS"], ordered=True),
+        words=words,
+    ).to_parquet(tmp_path / "t.parquet")
+    table = ex.read_table(tmp_path / "t.parquet")
+    assert ex.Study(table, "y", "codes").columns["codes"].kind == "continuous"
+    assert ex.Study(table, "y", "levels").columns["levels"].levels == ("NA", "EU", "AS")
+    assert table["words"].isna().sum() == 20
+
+
+def test_an_accent_is_one_level_however_it_is_encoded(tmp_path):
+    table = written(tmp_path / "t.csv", ["caf\u00e9", "cafe\u0301", "the\u0301"])
+    assert set(table["c"]) == {"caf\u00e9", "the\u0301"}
+
+
+def test_identifiers_are_found_late_and_in_short_rows(tmp_path):
+    rows = "".join(f"{k}.1,0{k % 2}\n" for k in range(500))
+    (tmp_path / "t.csv").write_text(f"id,code,remark\n{rows}499.10,01\n")
+    table = ex.read_table(tmp_path / "t.csv")
+    assert table["id"].is_unique and table["code"].sum() == 251
+
+
+def test_the_marks_must_differ(tmp_path):
+    with pytest.raises(ex.InputError, match="`decimal` and `thousands` must differ"):
+        written(tmp_path / "t.csv", ["1.234"], thousands=".")

@@ -1,9 +1,13 @@
+import datetime
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import exposura as ex
 from helpers import linear_table
+
+DAYS = [datetime.date(2020, 1, day) for day in (1, 2, 3)] * 100
 
 
 def test_kinds_are_inferred_and_can_be_overridden():
@@ -48,6 +52,12 @@ def test_the_event_is_found_and_stated(no, yes, event):
         ({"a": [*range(299), np.inf]}, {}, "finite numbers.* inf"),
         ({"a": [f"person {k}" for k in range(300)]}, {}, "300 different levels"),
         ({"a": pd.date_range("2020-01-01", periods=300)}, {}, "dates"),
+        ({"a": DAYS}, {}, "dates"),
+        ({"a": [*DAYS[1:], "unknown"]}, {}, "dates"),
+        ({"a": [datetime.time(8), datetime.time(9), datetime.time(10)] * 100}, {}, "dates"),
+        ({"a": pd.to_datetime(DAYS).astype("timestamp[us][pyarrow]")}, {}, "dates"),
+        ({"a": pd.array(DAYS, "date32[pyarrow]")}, {}, "dates"),
+        ({"id": 1e16 + np.arange(300)}, {"cluster": "id"}, "'id' are too long.*as text"),
         ({}, {"covariates": "group", "ordered": "group"}, "Text has no order"),
         ({"a": np.nan}, {}, "'a' is missing in every row"),
         (
@@ -69,6 +79,13 @@ def test_the_users_table_is_left_alone():
     pd.testing.assert_frame_equal(table, before)
 
 
+def test_later_changes_to_the_users_table_do_not_reach_the_study():
+    table = linear_table(90)
+    study, before = ex.Study(table, "y", "a"), table.copy()
+    table.loc[:, "y"] = 0.0
+    pd.testing.assert_frame_equal(study.original, before)
+
+
 CLEAN = "dose,smoking,y\n1.5,None,2\n,daily,3\n2.5,None,NA\n"
 
 
@@ -81,6 +98,11 @@ CLEAN = "dose,smoking,y\n1.5,None,2\n,daily,3\n2.5,None,NA\n"
         (CLEAN.replace(",", " , ") + ",,\n\n", {}),
         (CLEAN.replace(",", ";").replace(".", ","), {"decimal": ","}),
         ("Table 1\n\n" + CLEAN, {"skip": 2}),
+        (CLEAN.replace(",y\n", ",y\n,,,\n"), {}),
+        (CLEAN.replace(",y\n", ",y,\n"), {}),
+        ("dose,smoking,y\n1.5,None,2,\n,daily,3,\n2.5,None,NA,\n", {}),
+        ("dose,smoking,y\n\n1.5,None,2, ,\n,daily,3, ,\n2.5,None,NA, ,\n", {}),
+        ('"dose","smoking","y"\n"1",1.5,"None",2\n"2",,"daily",3\n"7",2.5,"None",\n', {}),
     ],
 )
 def test_dialects_read_alike(tmp_path, text, options):
@@ -97,7 +119,12 @@ def test_dialects_read_alike(tmp_path, text, options):
         (b"Table 1\na,b\n1,2\n", "`skip`"),
         (b"a,b\n\xe9,2\n", "`encoding`"),
         (b"", "first line"),
-        (b"id,a\n1,2,\n2,3,\n", "end in a separator"),
+        (b"id,a\n1,2,5\n2,3,6\n", "3 cells.* names 2 columns"),
+        (b"id,a\n1,2,\n2,3,6\n", "3 cells.* names 2 columns"),
+        (b"id,a\n1,2\n2,3,6\n", "2 fields in line 3"),
+        (b"id,a\n1,2,5\n2,3\n", "3 cells.* names 2 columns"),
+        (b'"id","a"\n"1","2","5"\n"2","3","6"\n', "3 cells.* names 2 columns"),
+        (b'"id","a"\n"1",2,\n"2",3,\n', "3 cells.* names 2 columns"),
         (b"Title,,\na,b,c\n1,2,3", "`skip`"),
     ],
 )

@@ -31,7 +31,8 @@ def read_spreadsheet(
         first = pd.read_excel(
             book, name, header=None, skiprows=skip, nrows=1, dtype=str, na_filter=False
         )
-        return pd.read_excel(book, name, **options), first.fillna("").to_numpy().ravel().tolist()
+        table = pd.read_excel(book, name, dtype=object, **options)  # or "01" would become 1
+        return table.infer_objects(), first.fillna("").to_numpy().ravel().tolist()
 
 
 def read_typed(path: Path, encoding: str | None) -> pd.DataFrame:
