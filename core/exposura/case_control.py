@@ -46,6 +46,9 @@ class PopulationSurface(Surface):
     def predict(self, rows: pd.DataFrame) -> Array:
         return scale_odds(self.sample.predict(rows), self.factor)
 
+    def predict_versions(self, rows: pd.DataFrame, count: int) -> Array:
+        return scale_odds(self.sample.predict_versions(rows, count), self.factor)
+
     def products(self, exposures: Collection[str]) -> Products | None:
         products = self.sample.products(exposures)
         return products and _PopulationProducts(products, self.factor)

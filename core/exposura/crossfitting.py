@@ -106,8 +106,10 @@ class CrossFitted(Predictor):
 
 
 def _hashes(features: pd.DataFrame) -> pd.Index:
-    unsigned = features.select_dtypes("float") + 0.0  # some versions of pandas tell -0 from 0
-    return pd.Index(pd.util.hash_pandas_object(features.assign(**unsigned, **{"": 0}), index=False))
+    """Adding zero makes -0 into 0, which some versions of pandas would tell apart."""
+    unsigned = {n: own + 0.0 if own.dtype == float else own for n, own in features.items()}
+    table = pd.DataFrame(unsigned | {"": 0}, features.index)
+    return pd.Index(pd.util.hash_pandas_object(table, index=False))
 
 
 def cross_fit(

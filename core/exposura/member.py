@@ -1,11 +1,12 @@
 """One version of the data in a fit."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
 import attrs
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from .context import Context
@@ -59,6 +60,10 @@ class Member:
     @cached_property
     def _ends(self) -> Array:
         return self.fixed_weights.cumsum()
+
+    def predict_each(self, tables: Sequence[pd.DataFrame]) -> Array:
+        """Tables x draws x rows of mean outcomes, for versions of the same rows."""
+        return self.surface.predict_versions(pd.concat(tables), len(tables))
 
     def sums(self, values: Array, rows: Positions, groups: NDArray[np.bool_]) -> Array:
         """(Weighted sums, sums of weights) x (resampled, fixed) x groups x quantities... x draws.

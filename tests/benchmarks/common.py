@@ -68,7 +68,7 @@ def write_config(folder, table, more=""):
 
 
 def command(config, *options, **environment):
-    """Of `exposura run`: wall seconds, peak megabytes, and the seconds of each phase. Needs Linux."""
+    """Of `exposura run`: wall seconds, peak megabytes, and seconds by phase. Needs Linux."""
     arguments = [sys.executable, __file__, "run", config, "--quiet", "--out", config.parent / "out"]
     began = time.perf_counter()
     process = subprocess.Popen(

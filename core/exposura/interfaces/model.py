@@ -74,6 +74,14 @@ class Surface(ABC):
         typed like the study's. A draw must mean the same function in every call, from any thread.
         """
 
+    def predict_versions(self, rows: pd.DataFrame, count: int) -> NDArray[np.float64]:
+        """Versions x draws x rows, for so many versions of the same rows that lie end to end.
+
+        They often differ in few columns, which a surface may use to save work.
+        """
+        values = self.predict(rows)
+        return values.reshape(len(values), count, -1).swapaxes(0, 1)
+
     def difference(self, rows: pd.DataFrame, reference: pd.DataFrame) -> NDArray[np.float64]:
         """A surface may override this with a quicker way to the same numbers."""
         return self.predict(rows) - self.predict(reference)

@@ -57,6 +57,9 @@ def difference_equals_predictions(model: OutcomeModel) -> None:
         high, low = (side.apply(study.table.iloc[:40], study) for side in high_and_low(study))
         same = _same(surface.difference(high, low), surface.predict(high) - surface.predict(low))
         require(same, "`difference` must equal the difference of the two predictions.")
+        versions = surface.predict_versions(pd.concat([high, low, high]), 3)
+        same = _same(versions, np.array([surface.predict(one) for one in (high, low, high)]))
+        require(same, "`predict_versions` must equal the predictions for each version.")
 
 
 def seed_decides_the_fit(model: OutcomeModel) -> None:

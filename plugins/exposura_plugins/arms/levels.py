@@ -68,7 +68,7 @@ class LevelEffects(ArmEffects):
         """Levels x draws x rows. A level that no one can be given stays as observed."""
         rows, column = self._held(study, name).apply(rows, study), study.columns[name]
         arms = (ex.Set({name: v}) if v in column.targets else ex.Observed() for v in column.levels)
-        return np.array([member.surface.predict(arm.apply(rows, study)) for arm in arms])
+        return member.predict_each([arm.apply(rows, study) for arm in arms])
 
     def estimate(self, fit: ex.Fit, context: ex.Context) -> ex.Findings:
         found = [self._compare(fit, name, context) for name in self.names(fit.study)]

@@ -135,7 +135,7 @@ class AttributableFraction(AgainstProfile):
         study, prevalences = fit.study, self._prevalences(fit.study)
 
         def risks(member: ex.Member, rows: pd.DataFrame) -> Array:
-            return np.array([member.surface.predict(t) for t in (rows, profile.apply(rows, study))])
+            return member.predict_each([rows, profile.apply(rows, study)])
 
         def averaged(member: ex.Member, rows: pd.DataFrame) -> Array:
             observed, low = both = risks(member, rows)

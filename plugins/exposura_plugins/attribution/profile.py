@@ -1,7 +1,6 @@
 """The low-risk profile: applying one, and constructing one from the data."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
 from typing import Any
 
 import attrs
@@ -43,14 +42,16 @@ def lowest_risk(
 ) -> dict[str, Any]:
     """For each exposure on its own, the candidate value that gives the population least risk."""
 
-    def risk(name: str, value: Any) -> float:
-        change = ex.Set({name: value})
-        means = fit.average(
-            lambda member, rows: member.surface.predict(change.apply(rows, fit.study)), context
-        )
-        return float(np.nanmean(means.fixed))
+    changes = [ex.Set({name: value}) for name, values in candidates.items() for value in values]
 
-    return {name: min(values, key=partial(risk, name)) for name, values in candidates.items()}
+    def risks(member: ex.Member, rows: pd.DataFrame) -> ex.Array:
+        return member.predict_each([change.apply(rows, fit.study) for change in changes])
+
+    means = iter(fit.average(risks, context, quantities=len(changes)).fixed)
+    return {
+        name: values[int(np.argmin([np.nanmean(next(means)) for _ in values]))]
+        for name, values in candidates.items()
+    }
 
 
 def split_rows(study: ex.Study, share: float, rng: np.random.Generator) -> NDArray[np.bool_]:

@@ -152,7 +152,8 @@ def _risks(
 ) -> tuple[Array, Array]:
     """Comparisons x draws x rows, under the interventions and under the references."""
     sides = {repr(side): side for _, *pair in comparisons for side in pair}
-    risks = {key: member.surface.predict(side.apply(rows, study)) for key, side in sides.items()}
+    each = member.predict_each([side.apply(rows, study) for side in sides.values()])
+    risks = dict(zip(sides, each, strict=True))
     return (
         np.array([risks[repr(one.intervention)] for one in comparisons]),
         np.array([risks[repr(one.reference)] for one in comparisons]),

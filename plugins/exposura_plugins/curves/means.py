@@ -52,8 +52,8 @@ def _by_prediction(
     def means(points: pd.DataFrame, context: ex.Context) -> Array:
         totals = np.zeros(())
         for block in blocks:
-            drawn = member.surface.predict(points.merge(covariates.iloc[block], how="cross"))
-            drawn = drawn.reshape(member.draws, len(points), -1).swapaxes(0, 1)
+            crossed = points.merge(covariates.iloc[block], how="cross")
+            drawn = member.surface.predict_versions(crossed, len(points))
             totals = totals + member.sums(drawn, block, np.ones((1, len(block)), bool))
             context.advance(0)
         return (totals[0] / totals[1])[:, 0]

@@ -31,7 +31,7 @@ class Contrast(ex.Estimand):
         """What `scales` needs of each row: its two risks, or else only the difference in means."""
         sides = self.sides(rows, fit.study)
         if fit.study.binary:
-            return np.stack([member.surface.predict(side) for side in sides])
+            return member.predict_each(sides)
         return member.surface.difference(*sides)[None]
 
     @staticmethod

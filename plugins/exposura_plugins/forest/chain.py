@@ -10,7 +10,7 @@ import numpy as np
 from .draws import empty_store, join, trim
 from .encoding import Encoding
 from .kernels import layout
-from .kernels.layout import Clusters, Fitted, Forest, Inputs, Outcome, Scratch, Stored, padded
+from .kernels.layout import Clusters, Fitted, Forest, Inputs, Outcome, Pair, Stored, padded
 from .kernels.sweep import run_sweeps
 
 STRETCH_SECONDS = 0.1  # how often the kernel returns, for progress and Ctrl-C
@@ -109,7 +109,7 @@ class Chain:
         return Chain(forest, rng), join(parts)
 
 
-def _new_scratches(inputs: Inputs, outcome: Outcome) -> tuple[Scratch, Scratch]:
+def _new_scratches(inputs: Inputs, outcome: Outcome) -> Pair:
     """For all rows, and for a tile. Whitening reaches across the rows, so it allows no tiles."""
     whole = layout.new_scratch(inputs, inputs.rows)
     tiled = inputs.rows > layout.MOST_WHOLE and not outcome.clusters.collapsed

@@ -9,7 +9,7 @@ from scipy.special import ndtri
 
 import exposura as ex
 
-from .kernels.layout import Doubles, Inputs, padded
+from .kernels.layout import Doubles, Inputs, Integers, padded, padded_width
 from .terms import Term
 
 MOST_BINS = 256
@@ -39,7 +39,7 @@ class Ruler:
         cuts = (values[edges] + values[edges + 1]) / 2
         return cls(values[knots], scores[knots], cuts, levels=2 if len(values) == 2 else 0)
 
-    def measure(self, column: pd.Series) -> tuple[Doubles, np.ndarray]:
+    def measure(self, column: pd.Series | Doubles) -> tuple[Doubles, np.ndarray]:
         """Each value's score and bin."""
         values = numbers(column)
         return np.interp(values, self.knots, self.scores), np.searchsorted(self.cuts, values)
@@ -52,9 +52,9 @@ def _spread(rising: Doubles, most: int) -> np.ndarray:
     return np.unique(np.searchsorted(rising, np.linspace(rising[0], rising[-1], most)))
 
 
-def numbers(column: pd.Series) -> Doubles:
-    categorical = isinstance(column.dtype, pd.CategoricalDtype)
-    return np.asarray(column.cat.codes if categorical else column, float)
+def numbers(column: pd.Series | Doubles) -> Doubles:
+    values = getattr(column, "array", column)
+    return np.asarray(values.codes if isinstance(values, pd.Categorical) else values, float)
 
 
 @ex.savable
@@ -72,21 +72,48 @@ class Encoding:
         return cls(tuple(terms), {name: Ruler.of(table[name]) for name in dict.fromkeys(names)})
 
     def encode(self, table: pd.DataFrame) -> Inputs:
-        rows, rulers = len(table), self.rulers.values()
-        multiplied = [term.multiplier for term in self.terms if term.multiplier]
+        return self.encode_versions(table, 1)[0]
+
+    def encode_versions(self, table: pd.DataFrame, count: int) -> tuple[Inputs, Integers]:
+        """So many versions of some rows, end to end, each padded.
+
+        With them comes, for each column and then each multiplier, the first version that is like
+        each version.
+        """
+        rows, rulers = len(table) // count, self.rulers.values()
+        multiplied, width = [t.multiplier for t in self.terms if t.multiplier], padded_width(rows)
         inputs = Inputs(
             rows=rows,
-            scores=padded(len(rulers), rows, np.float32),
-            bins=padded(len(rulers), rows, np.uint8),
+            scores=padded(len(rulers), count * width, np.float32),
+            bins=padded(len(rulers), count * width, np.uint8),
             cuts=np.array([len(ruler.cuts) for ruler in rulers], np.int64),
             levels=np.array([ruler.levels for ruler in rulers], np.int64),
-            multipliers=padded(1 + len(multiplied), rows, np.float32),
+            multipliers=padded(1 + len(multiplied), count * width, np.float32),
         )
+
+        def room(column: np.ndarray) -> np.ndarray:
+            return column[: count * width].reshape(count, width)[:, :rows]
+
+        alike = []
         for index, (name, ruler) in enumerate(self.rulers.items()):
-            inputs.scores[index, :rows], inputs.bins[index, :rows] = ruler.measure(table[name])
-        inputs.multipliers[0, :rows] = 1
+            values = numbers(table[name]).reshape(count, rows)
+            alike.append(_first_alike(values))
+            distinct, copies = np.unique(alike[-1], return_inverse=True)
+            scores, bins = ruler.measure(values[distinct])
+            room(inputs.scores[index])[:], room(inputs.bins[index])[:] = (
+                scores[copies],
+                bins[copies],
+            )
+        room(inputs.multipliers[0])[:] = 1
         for index, multiplier in enumerate(multiplied, 1):
-            inputs.multipliers[index, :rows] = multiplier(table)
+            values = np.broadcast_to(multiplier(table), len(table)).reshape(count, rows)
+            room(inputs.multipliers[index])[:] = values
+            alike.append(_first_alike(values))
         if not np.isfinite(inputs.multipliers).all():
             raise ex.InputError("A term's multiplier gave a value that is not a finite number.")
-        return inputs
+        return inputs, np.array(alike, np.int64).reshape(-1, count)
+
+
+def _first_alike(versions: Doubles) -> list[int]:
+    seen: dict[bytes, int] = {}
+    return [seen.setdefault(values.tobytes(), number) for number, values in enumerate(versions)]

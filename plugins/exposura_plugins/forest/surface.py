@@ -7,22 +7,20 @@ from typing import Any, Self
 import attrs
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr
 
 import exposura as ex
 
 from .chain import describe_terms
-from .encoding import numbers
 from .kernels import layout
-from .kernels.layout import Doubles, Stored
+from .kernels.layout import Doubles, Inputs, Integers, Stored, padded
 from .kernels.prediction import Reader, Request, add_terms
 from .model import ForestModel
 from .products import ForestProducts
 from .sampler import Form, Sampler
 from .schedule import Schedule
-from .terms import Term
 
 BLOCK_ROWS = 1024  # a tree's leaves then fit the first-level cache
+MOST_BITS = 62  # any further columns share them, which only costs time
 
 
 @ex.savable
@@ -73,73 +71,77 @@ class ForestSurface(ex.Surface):
         return rows
 
     def predict(self, rows: pd.DataFrame) -> Doubles:
-        values = self.linear_predictor(rows)
-        return ndtr(values, out=values) if self.form.probit else values
+        return self.predict_versions(rows, 1)[0]
+
+    def predict_versions(self, rows: pd.DataFrame, count: int) -> Doubles:
+        return self._evaluate(rows, count, probit=self.form.probit)
 
     def linear_predictor(self, rows: pd.DataFrame) -> Doubles:
         """Draws x rows of the mean before any link."""
-        values = self._sum_of_trees(self.widen(rows))
-        values += self.form.centre
-        return values
+        return self._evaluate(rows, 1)[0]
 
     def difference(self, rows: pd.DataFrame, reference: pd.DataFrame) -> Doubles:
         """Without a link, the trees that see no difference between the two tables cancel."""
-        if self.form.probit:
+        if len(rows) != len(reference):
             return self.predict(rows) - self.predict(reference)
-        rows, reference = self.widen(rows), self.widen(reference)
-        changed = {name for name in rows.columns if not rows[name].equals(reference[name])}
-        moved = [_differs(term, rows, reference, changed) for term in self.form.encoding.terms]
-        values = self._sum_of_trees(rows, changed, moved)
-        values -= self._sum_of_trees(reference, changed, moved)
-        return values
+        probit = self.form.probit
+        one, other = self._evaluate(pd.concat([rows, reference]), 2, probit, relative=not probit)
+        return one - other
 
     def products(self, exposures: Collection[str]) -> ex.Products | None:
         if any(term.multiplier for term in self.form.encoding.terms):
             return None
         return ForestProducts(self.form, self._reader(), exposures)
 
-    def _sum_of_trees(
-        self, rows: pd.DataFrame, using: Collection[str] = (), whole: list[bool] | None = None
+    def _evaluate(
+        self, rows: pd.DataFrame, count: int, probit: bool = False, relative: bool = False
     ) -> Doubles:
-        """Draws x rows in the outcome's units: all trees, or `whole` terms and others `using`."""
-        values, reader = np.empty((len(self.stored.noise), len(rows))), self._reader()
-        request, inputs = self._request(rows, using, whole), self.form.encoding.encode(rows)
-        for start in range(0, len(rows), BLOCK_ROWS):
-            block = values[:, start : start + BLOCK_ROWS]
-            wide = layout.new_scratch(inputs, block.shape[1])
-            out = layout.padded(len(block), block.shape[1], np.float32)
-            narrow = wide._replace(weights=wide.weights[:, :1].copy(), sides=wide.sides[:1])
-            add_terms(reader, request, inputs._replace(start=start), (wide, narrow), out)
-            np.multiply(out[:, : block.shape[1]], np.float64(self.form.spread), out=block)
+        inputs, alike = self.form.encoding.encode_versions(self.widen(rows), count)
+        scaling = 0.0 if relative else self.form.centre, self.form.spread, probit
+        request = Request(*self._versions(inputs, alike), relative, *scaling)
+        values, reader = np.empty((count, len(self.stored.noise), inputs.rows)), self._reader()
+        for start in range(0, inputs.rows, BLOCK_ROWS):
+            if not start or start + BLOCK_ROWS > inputs.rows:
+                size = min(inputs.rows - start, BLOCK_ROWS)
+                wide, sums = layout.new_scratch(inputs, size), padded(count + 1, size, np.float32)
+                narrow = wide._replace(weights=wide.weights[:, :1].copy(), sides=wide.sides[:1])
+            add_terms(reader, request, inputs._replace(start=start), (wide, narrow), sums, values)
         return values
 
-    def _request(
-        self, rows: pd.DataFrame, using: Collection[str], whole: list[bool] | None
-    ) -> Request:
-        terms, names = self.form.encoding.terms, self.form.encoding.rulers
-        level = {name for name in names if len(rows) and np.ptp(numbers(rows[name])) == 0}
-        return Request(
-            whole=np.array(whole or [True] * len(terms)),
-            columns=np.array([name in using for name in names], bool),
-            level=np.array([level.issuperset(term.columns) for term in terms]),
-        )
+    def _versions(
+        self, inputs: Inputs, alike: Integers
+    ) -> tuple[int, Integers, Integers, Integers, np.ndarray]:
+        """The start of a `Request`. Columns that change together share a bit."""
+        patterns, kinds = np.unique(alike, axis=0, return_inverse=True)
+        bits = patterns.any(axis=1) * 1 << np.arange(len(patterns)) % MOST_BITS
+        unlike = (patterns[:, :, None] != patterns[:, None]) * bits[:, None, None]
+        columns, multipliers = np.split(bits[kinds.ravel()], [len(inputs.cuts)])
+        terms = np.r_[0, multipliers][self._terms["multiplier"]]
+        terms |= np.r_[columns, 0][self._terms["wave"]]
+        stride, count = layout.padded_width(inputs.rows), alike.shape[1]
+        varies = np.zeros((len(columns), count), bool)
+        for encoded in (inputs.scores, inputs.bins):
+            own = encoded[:, : count * stride].reshape(-1, count, stride)[..., : inputs.rows]
+            varies |= (own != own[..., :1]).any(axis=2)
+        return stride, np.bitwise_or.reduce(unlike), columns, terms, ~(varies.T @ self._allowed)
 
     def _reader(self) -> Reader:
         tree, shape = np.zeros(layout.HEAP, layout.NODE), np.zeros(1, layout.SHAPE)
-        return Reader(self._terms, self.stored, self._starts, tree, shape)
+        places, uses = np.zeros((2, self._terms["last"][-1]), np.int64)
+        return Reader(self._terms, self.stored, self._starts, tree, shape, places, uses)
+
+    @cached_property
+    def _allowed(self) -> np.ndarray:
+        """Columns x terms."""
+        terms, names = self.form.encoding.terms, self.form.encoding.rulers
+        allowed = [[name in term.columns for term in terms] for name in names]
+        return np.array(allowed, bool).reshape(len(names), len(terms))
 
     @cached_property
     def _terms(self) -> layout.Records:
         return describe_terms(self.form.encoding)
 
     @cached_property
-    def _starts(self) -> layout.Integers:
+    def _starts(self) -> Integers:
         sizes = self.stored.sizes
         return np.asarray(sizes.cumsum().reshape(sizes.shape) - sizes)
-
-
-def _differs(term: Term, rows: pd.DataFrame, other: pd.DataFrame, changed: Collection[str]) -> bool:
-    """Whether what multiplies a term's trees is not the same in the two tables."""
-    if term.multiplier and not np.array_equal(term.multiplier(rows), term.multiplier(other)):
-        return True
-    return term.wave is not None and term.wave.column in changed

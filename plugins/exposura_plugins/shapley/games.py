@@ -15,16 +15,16 @@ from exposura import Array
 
 # From who plays, coalitions x rows x players, to coalitions x draws x rows.
 Payoff: TypeAlias = Callable[[NDArray[np.bool_]], Array]
-BATCH_ROWS = 2048
+BATCH_VALUES, MOST_BATCHED = 1 << 21, 64
 
 
-def enumerated(payoff: Payoff, players: int, rows: int) -> Array:
+def enumerated(payoff: Payoff, players: int, rows: int, draws: int = 1) -> Array:
     """Exactly, from every coalition."""
     present = (np.arange(1 << players)[:, None] >> np.arange(players) & 1).astype(bool)
     others = present.sum(axis=1, keepdims=True) - present
     weights = np.where(present, 1, -1) / (players * comb(players - 1, others))
     weights = np.column_stack([weights, ~present.any(axis=1)])
-    values, batch = np.zeros(()), max(BATCH_ROWS // rows, 1)
+    values, batch = np.zeros(()), int(np.clip(BATCH_VALUES // (rows * draws), 1, MOST_BATCHED))
     for start in range(0, len(present), batch):
         some = slice(start, start + batch)
         payoffs = payoff(np.repeat(present[some, None], rows, axis=1))

@@ -36,18 +36,20 @@ class Plays:
     ) -> tuple[Array, Array, Array]:
         """The values (with φ₀ if donors play), any Monte Carlo variances, and the `high` mean."""
         high, low = self.high.apply(rows, self.study), self.low.apply(rows, self.study)
-        floor, rng = member.surface.predict(low), context.rng()
+        (floor, ceiling), rng = member.predict_each([low, high]), context.rng()
         count, total, squares = len(self.players), np.zeros(()), np.zeros(())
         for _ in range(self.samples):
             absent = self._donors(member, len(rows), rng) if self.donors else low
             payoff = self._payoff(member.surface, high, absent, floor, context)
             size = count, len(rows)
-            found = enumerated(payoff, *size) if self.exact else sampled(payoff, *size, rng)
+            found = (
+                enumerated(payoff, *size, len(floor)) if self.exact else sampled(payoff, *size, rng)
+            )
             found = found[: count + self.donors]
             total, squares = total + found, squares + found**2
         mean = total / self.samples
         spread = (squares / self.samples - mean**2).clip(0) / max(self.samples - 1, 1)
-        return mean, spread if self.samples > 1 else spread[:0], member.surface.predict(high)
+        return mean, spread if self.samples > 1 else spread[:0], ceiling
 
     def _donors(self, member: ex.Member, count: int, rng: np.random.Generator) -> pd.DataFrame:
         table = member.study.table
@@ -76,7 +78,6 @@ class Plays:
                 )
                 for name in self.study.predictors
             }
-            means = surface.predict(pd.DataFrame(columns)).reshape(len(floor), len(playing), -1)
-            return self.gain(means.swapaxes(0, 1), floor)
+            return self.gain(surface.predict_versions(pd.DataFrame(columns), len(playing)), floor)
 
         return payoff

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numba import njit
 from scipy import stats
-from scipy.special import expit
+from scipy.special import expit, ndtr
 
 from exposura_plugins.forest.kernels import likelihood, masks, passes
 
@@ -100,3 +100,11 @@ def test_truncated_normal(bound):
     draw, rng = compiled(likelihood.normal_above), np.random.default_rng(0)
     values = [draw(bound, rng) for _ in range(5000)]
     assert stats.kstest(values, stats.truncnorm(bound, np.inf).cdf).pvalue > 1e-3
+
+
+def test_the_normal_distribution_is_exact_in_both_tails():
+    scores = np.r_[np.linspace(-36, 9, 2001), -1e9, 1e9]
+    shares = scores.copy()
+    passes.normal_shares(shares)
+    assert shares == pytest.approx(ndtr(scores), rel=1e-7, abs=1e-290)
+    assert (np.diff(shares[:-2]) >= 0).all()

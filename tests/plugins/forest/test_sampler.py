@@ -210,6 +210,17 @@ def test_prediction_equals_the_naive_sum_of_trees(level):
     assert found == pytest.approx(expected, abs=2e-4)
 
 
+def test_versions_of_rows_are_predicted_as_each_is_alone():
+    terms, table, _, chain, stored = fitted_mixture()
+    surface = naive.surface_of(terms, table, chain, stored)
+    changes = [{}, {"u": 0.3}, {"v": -table["v"]}, {"u": 0.3, "kind": "b"}, {}, {"v": 1, "u": 0}]
+    versions = [table.assign(**change).astype(table.dtypes) for change in changes]
+    alone = np.array([surface.predict(rows) for rows in versions])
+    assert surface.predict_versions(pd.concat(versions), 6) == pytest.approx(alone, abs=1e-5)
+    for rows, own in zip(versions, alone, strict=True):
+        assert surface.difference(rows, table) == pytest.approx(own - alone[0], abs=1e-5)
+
+
 @pytest.mark.parametrize("exposures", [["u"], ["v"], ["u", "kind"], ["u", "v", "kind"]])
 def test_products_equal_predictions_on_crossed_rows(exposures):
     terms, table = MODELS["hard"] + MODELS["soft"] + MODELS["waves"], small_table(12)

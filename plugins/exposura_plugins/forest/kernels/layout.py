@@ -133,6 +133,9 @@ class Scratch(NamedTuple):
     shape: Records  # the rival's
 
 
+Pair: TypeAlias = tuple[Scratch, Scratch]  # as wide as all rows, and a narrower one
+
+
 class Fitted(NamedTuple):
     """What follows from a forest and the data, kept up to date while sampling."""
 
@@ -154,10 +157,14 @@ class Stored(NamedTuple):
     noise: Doubles  # the whole variance around the forest
 
 
+def padded_width(rows: int) -> int:
+    step = LANES if rows <= MOST_WHOLE else TILE
+    return max(-(-rows // step), 1) * step
+
+
 def padded(count: int, rows: int, dtype: type[np.generic]) -> NDArray[Any]:
     """Zeros for `count` columns of `rows` values, each starting on a cache line."""
-    step = LANES if rows <= MOST_WHOLE else TILE
-    width = max(-(-rows // step), 1) * step
+    width = padded_width(rows)
     size = count * width * np.dtype(dtype).itemsize
     memory = np.zeros(size + LANES, np.uint8)
     start = -memory.ctypes.data % LANES

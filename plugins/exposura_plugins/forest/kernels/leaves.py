@@ -33,6 +33,12 @@ def free_row(used: int) -> int:
 
 
 @inlined
+def from_row(inputs: Inputs, start: int) -> Inputs:
+    rows, scores, bins, cuts, levels, multipliers, _ = inputs
+    return Inputs(rows, scores, bins, cuts, levels, multipliers, start)
+
+
+@inlined
 def hard_rule(inputs: Inputs, column: int, cut: int, sides: Bytes) -> tuple[Bytes, int]:
     """Bins and a cut such that `bins <= cut` sends a row left."""
     bins = inputs.bins[column, inputs.start :]

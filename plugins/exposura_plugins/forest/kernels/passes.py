@@ -5,14 +5,28 @@ Sums are gathered in blocks, so that rounding does not grow with the number of r
 """
 
 import numpy as np
+from scipy.special import erfcx
 
 from .compiling import kernel
-from .layout import Bytes, Floats
+from .layout import Bytes, Doubles, Floats
 
 F = np.float32
 BLOCK = 8192
 DOUBLING, ONE = 1 << 23, 127 << 23  # in the bits of a float32
 REACH = 20 * DOUBLING  # wider limits let products of gates go subnormal
+
+
+def _tail_series() -> tuple[float, ...]:
+    """Its coefficients from the highest power, by interpolation at Chebyshev's points."""
+
+    def wanted(t: Doubles) -> Doubles:
+        return np.log(erfcx(2 / t - 2) / t)
+
+    fitted = np.polynomial.Chebyshev.interpolate(wanted, 13, domain=(1 / 14, 1))
+    return tuple(map(float, fitted.convert(kind=np.polynomial.Polynomial).coef[::-1]))
+
+
+TAIL = _tail_series()
 
 
 @kernel
@@ -32,6 +46,24 @@ def cos_turns(turns: np.float32) -> np.float32:
     square = angle * angle
     tail = F(0.00830629) - square * F(0.00018363)
     return angle * (F(0.9999966) + square * (F(-0.16664824) + square * tail))
+
+
+@kernel
+def normal_shares(values: Doubles) -> None:
+    """The normal distribution function, in place, to seven digits in either tail.
+
+    The tail is t exp(polynomial(t) - z²), and exp(x) is exp(x / 1024) squared ten times.
+    """
+    for i in range(values.size):
+        z = min(abs(values[i]) * np.sqrt(0.5), 26.0)
+        t, series, power = 1 / (1 + z / 2), 0.0, 1.0
+        for coefficient in TAIL:
+            series = series * t + coefficient
+        for order in range(12, 0, -1):
+            power = 1 + power * ((series - z * z) / 1024) * (1 / order)
+        for _ in range(10):
+            power *= power
+        values[i] = t * power / 2 if values[i] < 0 else 1 - t * power / 2
 
 
 @kernel

@@ -1,4 +1,8 @@
-"""Evaluating stored draws at encoded rows."""
+"""Evaluating stored draws at encoded rows.
+
+Estimands ask for the same rows under several interventions. Most trees split on none of the columns
+that those change, or on one, and are evaluated only for the versions that they can tell apart.
+"""
 
 from typing import NamedTuple
 
@@ -7,9 +11,23 @@ from numpy.typing import NDArray
 
 from . import passes
 from .compiling import entry, inlined, kernel
-from .layout import LEAF, NONE, Floats, Inputs, Integers, Record, Records, Scratch, Stored
-from .leaves import add_tree, multiply, root_row, take_multiplier, weigh_leaves
+from .layout import (
+    LEAF,
+    NONE,
+    Doubles,
+    Floats,
+    Inputs,
+    Integers,
+    Pair,
+    Record,
+    Records,
+    Scratch,
+    Stored,
+)
+from .leaves import add_tree, from_row, multiply, root_row, take_multiplier, weigh_leaves
 from .storage import read_tree
+
+DONE = -1
 
 
 class Reader(NamedTuple):
@@ -20,14 +38,31 @@ class Reader(NamedTuple):
     starts: Integers  # draws x terms: where their nodes begin
     tree: Records
     no_shape: Records
+    places: Integers  # by tree, in the draw at hand: where it is stored
+    uses: Integers  # and its bits of a `Request`
 
 
 class Request(NamedTuple):
-    """Which trees to add up: all of the `whole` terms, and any other that splits on `columns`."""
+    """Versions of some rows, `stride` apart. Whatever varies between them has a bit."""
 
-    whole: NDArray[np.bool_]
-    columns: NDArray[np.bool_]
-    level: NDArray[np.bool_]  # the terms whose columns are the same in all rows
+    stride: int
+    differences: Integers  # versions x versions: the bits in which they differ
+    columns: Integers  # the bit of each, or 0
+    terms: Integers  # the bits of their multipliers and waves
+    level: NDArray[np.bool_]  # versions x terms: its columns are the same in all rows
+    relative: bool  # leave out the trees that are the same in all versions
+    centre: float
+    spread: float
+    probit: bool
+
+
+class Group(NamedTuple):
+    """A term's trees, from `first` on, that use the same bits."""
+
+    draw: int
+    number: int
+    first: int
+    uses: int
 
 
 @inlined
@@ -37,11 +72,16 @@ def shape_of(reader: Reader, draw: int, index: int) -> Record:
 
 
 @inlined
-def splits_on(stored: Stored, start: int, stop: int, columns: NDArray[np.bool_]) -> bool:
-    for position in range(start, stop):  # noqa: SIM110 (numba has no generator expressions)
-        if stored.columns[position] != LEAF and columns[stored.columns[position]]:
-            return True
-    return False
+def survey_trees(reader: Reader, draw: int, number: int, request: Request) -> None:
+    """Note where each of a term's trees is stored, and which bits it uses."""
+    position, columns = reader.starts[draw, number], reader.stored.columns
+    for index in range(reader.terms[number].first, reader.terms[number].last):
+        reader.places[index], uses, awaited = position, request.terms[number], 1
+        while awaited:
+            splits = columns[position] != LEAF
+            uses |= request.columns[columns[position]] if splits else 0
+            position, awaited = position + 1, awaited + 2 * splits - 1
+        reader.uses[index] = uses
 
 
 @inlined
@@ -53,25 +93,20 @@ def level_value(tree: Records, bandwidth: float, inputs: Inputs, narrow: Scratch
     return value
 
 
-@kernel
-def add_term(
-    reader: Reader,
-    draw: int,
-    number: int,
-    request: Request,
-    inputs: Inputs,
-    scratches: tuple[Scratch, Scratch],
-    out: Floats,
+@inlined
+def add_group(
+    reader: Reader, group: Group, level: bool, inputs: Inputs, scratches: Pair, out: Floats
 ) -> None:
-    (wide, narrow), term, tree = scratches, reader.terms[number], reader.tree
-    stop, weights, constant = reader.starts[draw, number], wide.weights, 0.0
+    """Add a group's trees at one version of the rows."""
+    (wide, narrow), term, tree = scratches, reader.terms[group.number], reader.tree
+    weights, constant = wide.weights, 0.0
     take_multiplier(term, inputs, weights)
-    for index in range(term.first, term.last):
-        start, stop = stop, read_tree(reader.stored, stop, tree)
-        if not request.whole[number] and not splits_on(reader.stored, start, stop, request.columns):
+    for index in range(group.first, term.last):
+        if reader.uses[index] != group.uses:
             continue
-        shape = shape_of(reader, draw, index)
-        if not request.level[number]:
+        read_tree(reader.stored, reader.places[index], tree)
+        shape = shape_of(reader, group.draw, index)
+        if not level:
             root = root_row(term, shape, inputs, weights, 0)
             leaves = wide.leaves[: weigh_leaves(tree, shape.bandwidth, root, inputs, wide)]
             add_tree(out, 1.0, tree, leaves, weights)
@@ -83,15 +118,58 @@ def add_term(
     passes.add(out, constant, weights[0])
 
 
+@inlined
+def share_group(
+    reader: Reader, group: Group, request: Request, inputs: Inputs, scratches: Pair, out: Floats
+) -> None:
+    """Evaluate a group once for all versions that it cannot tell apart. `out` has a spare row."""
+    count, spare = len(request.differences), out[-1]
+    for version in range(count):
+        differences, first = request.differences[version], 0
+        while differences[first] & group.uses:
+            first += 1
+        if first < version:
+            continue
+        own = from_row(inputs, inputs.start + version * request.stride)
+        passes.fill(spare, 0.0)
+        add_group(reader, group, request.level[version, group.number], own, scratches, spare)
+        for other in range(version, count):
+            if not differences[other] & group.uses:
+                passes.add(out[other], 1.0, spare)
+
+
 @entry
 def add_terms(
     reader: Reader,
     request: Request,
     inputs: Inputs,
-    scratches: tuple[Scratch, Scratch],
-    out: Floats,
+    scratches: Pair,
+    sums: Floats,
+    out: Doubles,
 ) -> None:
-    """Add the requested trees to `out`, draws x rows."""
-    for draw in range(len(out)):
+    """Fill `out`, versions x draws x rows, for as many rows as `sums` has room for."""
+    for draw in range(out.shape[1]):
+        for version in range(len(out)):
+            passes.fill(sums[version], 0.0)
         for number in range(len(reader.terms)):
-            add_term(reader, draw, number, request, inputs, scratches, out[draw])
+            term = reader.terms[number]
+            survey_trees(reader, draw, number, request)
+            for first in range(term.first, term.last):
+                group = Group(draw, number, first, reader.uses[first])
+                if group.uses == DONE:
+                    continue
+                if group.uses or not request.relative:
+                    share_group(reader, group, request, inputs, scratches, sums)
+                for index in range(first, term.last):
+                    if reader.uses[index] == group.uses:
+                        reader.uses[index] = DONE
+        for version in range(len(out)):
+            finish(sums[version], request, out[version, draw, inputs.start :][: sums.shape[1]])
+
+
+@kernel
+def finish(sums: Floats, request: Request, out: Doubles) -> None:
+    for i in range(len(out)):
+        out[i] = request.centre + request.spread * np.float64(sums[i])
+    if request.probit:
+        passes.normal_shares(out)

@@ -29,7 +29,7 @@ from .layout import (
     Whitening,
     as_int,
 )
-from .leaves import add_tree, expand, free_row, root_row, take_multiplier, weigh_leaves
+from .leaves import add_tree, expand, free_row, from_row, root_row, take_multiplier, weigh_leaves
 
 ROUNDING = 1e-5  # the relative error that a float32 product of two columns may have
 STRETCH, RETUNE = 0.15, 0.2  # the shares of proposals that change a bandwidth and a multiplier
@@ -220,12 +220,6 @@ def propose(
         return moves.Move(ROOT, column, cut, 0.0), True
     leaves = scratch.leaves[: moves.list_leaves(tree, scratch.leaves)]
     return moves.propose(tree, leaves, term, preferences, inputs, True, rng), False
-
-
-@inlined
-def from_row(inputs: Inputs, start: int) -> Inputs:
-    rows, scores, bins, cuts, levels, multipliers, _ = inputs
-    return Inputs(rows, scores, bins, cuts, levels, multipliers, start)
 
 
 @inlined

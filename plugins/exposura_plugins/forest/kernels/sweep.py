@@ -4,11 +4,10 @@ from numpy.random import Generator
 
 from . import clusters, hard, likelihood, masks, passes, priors, soft
 from .compiling import entry, kernel
-from .layout import NONE, Fitted, Forest, Inputs, Outcome, Record, Scratch, Stored
+from .layout import NONE, Fitted, Forest, Inputs, Outcome, Pair, Record, Scratch, Stored
 from .leaves import add_tree, root_row, take_multiplier, weigh_leaves
 from .storage import write_draw
 
-Pair = tuple[Scratch, Scratch]  # as wide as all rows, and as a tile
 REBUILD_EVERY = 256
 MOST_STRETCH = 2.0  # stretching a fit stretches its rounding errors, which would then compound
 
