@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg import lapack
 from scipy.spatial import KDTree
 from scipy.special import expit
 
@@ -85,12 +86,12 @@ def strong_products(firsts: Array, seen: NDArray[np.intp], target: Array) -> Arr
     """
     own = firsts[seen]
     left = target - own @ np.linalg.lstsq(own.T @ own, own.T @ target)[0]
-    sizes = (own**2).T @ own**2 + 1
+    sizes = np.dot((squares := own**2).T, squares) + 1
     strengths = np.sum([((own.T * part) @ own) ** 2 / sizes for part in left.T[:MATCHED_AXES]], 0)
     first, second = np.triu_indices(own.shape[1], k=1)
     most = min(len(seen) // ROWS_PER_PRODUCT, MOST_PRODUCTS, 2 * own.shape[1])
     best = np.argsort(-strengths[first, second])[:most]
-    return firsts[:, first[best]] * firsts[:, second[best]]
+    return firsts.take(first[best], axis=1) * firsts.take(second[best], axis=1)
 
 
 def _expected(
@@ -101,9 +102,13 @@ def _expected(
     No row may be matched on its own value, so each is left out of its own prediction, and noise
     hides the trace that this leaves among rows that are otherwise alike.
     """
-    weighted = matrix * weights[:, None]
-    influence = weighted @ np.linalg.inv(matrix.T @ weighted + PENALTY * np.eye(matrix.shape[1]))
-    leverage, slopes = np.einsum("ij,ij->i", influence, matrix)[:, None], influence.T @ target
+    roots = np.sqrt(weights)[:, None]
+    weighted = matrix * roots
+    factor = np.linalg.cholesky(np.dot(weighted.T, weighted) + PENALTY * np.eye(matrix.shape[1]))
+    whitening = lapack.dtrtri(factor, lower=1)[0]
+    slopes = whitening.T @ (whitening @ np.dot(weighted.T, target * roots))
+    white = weighted.astype(np.float32) @ whitening.T.astype(np.float32)
+    leverage = np.einsum("ij,ij->i", white, white)[:, None].clip(max=1 - 1e-4)
     residuals = (target - matrix @ slopes) / (1 - leverage)
     blur = 3 * np.median(leverage + 1 / len(target)) * residuals.std(axis=0) + 1e-9
     own, others = target - residuals, new @ slopes

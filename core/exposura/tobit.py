@@ -50,21 +50,26 @@ def _fit(
     values: Array, below: NDArray[np.bool_], matrix: Array, weights: Array
 ) -> tuple[Array, Array, Array]:
     """By EM, for each row of `values`: the rows' means, the residual SD and the log likelihood."""
-    weighted, penalty = matrix.T * weights, PENALTY * np.diag(np.arange(matrix.shape[1]) > 0)
-    solver = np.linalg.solve(weighted @ matrix + penalty, weighted)
-    rows = len(weights) - min(matrix.shape[1], len(weights) / 2)
-    filled, limits, hidden = values.copy(), values[:, below], np.zeros(len(values))
+    weighted, centres = matrix.T * weights, values.mean(axis=1, keepdims=True)
+    gram, values = np.dot(weighted, matrix), values - centres
+    inverse = np.linalg.inv(gram + PENALTY * np.diag(np.arange(len(gram)) > 0))
+    rows, seen = len(weights) - min(len(gram), len(weights) / 2), values * ~below
+    # The rounds need only these sums over the detected rows.
+    products, squares = np.dot(seen, weighted.T), seen**2 @ weights
+    limits, own, own_weights = values[:, below], matrix[below], weights[below]
+    filled, hidden = limits, np.zeros(len(values))
     for _ in range(MOST_ROUNDS):
-        means = filled @ solver.T @ matrix.T
-        spreads = np.sqrt(((filled - means) ** 2 @ weights + hidden) / rows)[:, None]
-        scores = (limits - means[:, below]) / spreads
+        sums = products + np.dot(filled * own_weights, own)
+        slopes = sums @ inverse
+        left = squares + filled**2 @ own_weights + (slopes * (slopes @ gram - 2 * sums)).sum(axis=1)
+        means, spreads = slopes @ own.T, np.sqrt((left + hidden) / rows)[:, None]
+        scores = (limits - means) / spreads
         logs = log_ndtr(scores)
         pulls = np.exp(-(scores**2) / 2 - logs) / np.sqrt(2 * np.pi)
-        expected = means[:, below] - spreads * pulls
-        moved = np.abs((expected - filled[:, below]) / spreads).mean(axis=1).max()
-        hidden = (spreads**2 * (1 - scores * pulls - pulls**2).clip(0)) @ weights[below]
-        filled[:, below] = expected
-        if moved < SETTLED:
+        before, filled = filled, means - spreads * pulls
+        hidden = (spreads**2 * (1 - scores * pulls - pulls**2).clip(0)) @ own_weights
+        if np.abs((filled - before) / spreads).mean(axis=1).max() < SETTLED:
             break
-    seen = -(((values - means) / spreads)[:, ~below] ** 2) / 2 - np.log(spreads)
-    return means, spreads[:, 0], seen @ weights[~below] + logs @ weights[below]
+    means = slopes @ matrix.T
+    densities = -(((values - means) / spreads) ** 2) / 2 - np.log(spreads)
+    return means + centres, spreads[:, 0], densities @ (weights * ~below) + logs @ own_weights
