@@ -50,13 +50,13 @@ def _never(propensity: Propensity, arm: int, whom: np.ndarray) -> tuple[np.ndarr
 def overlap_table(propensity: Propensity) -> pd.DataFrame:
     """Each row's chance of each arm."""
     study, count = propensity.study, propensity.chances.shape[1]
-    words = np.array(list(map(ex.show, study.columns[propensity.name].levels)))
+    words = pd.Index(map(ex.show, study.columns[propensity.name].levels))
     return pd.DataFrame(
         {
             "variable": propensity.name,
             "row": study.table.index.to_flat_index().take(np.tile(np.arange(len(study)), count)),
-            "arm": np.tile(words[propensity.arms], count),
-            "chance_of": np.repeat(words, len(study)),
+            "arm": words.take(np.tile(propensity.arms, count)),
+            "chance_of": words.repeat(len(study)),
             "chance": propensity.chances.T.ravel(),
         }
     )

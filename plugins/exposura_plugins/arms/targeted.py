@@ -32,12 +32,14 @@ class TargetedEffects(Weighting):
         chances = np.maximum(propensity.chances, floors)
         weights = (1 if aim is None else chances[:, aim]) / chances[inside]
         population = study.weights * (1 if aim is None else inside[:, aim])
-        found = []
-        for arm, level in enumerate(study.columns[name].levels):
+
+        def target(arm: int, context: ex.Context) -> tuple[float, ex.Array]:
+            level = study.columns[name].levels[arm]
             everyone = study.columns[name].conform(pd.Series([level])).array.repeat(len(study))
             expected = ex.expected_outcome(regression.held_out(features.assign(**{name: everyone})))
             ratios = study.weights * weights * inside[:, arm]
-            found.append(ex.targeted_mean(study.outcomes, expected, ratios, population))
-        means, influence = zip(*found, strict=True)
+            return ex.targeted_mean(study.outcomes, expected, ratios, population)
+
+        means, influence = zip(*context.map(target, range(inside.shape[1])), strict=True)
         limited = (propensity.chances < floors)[inside]
         return Weighed(propensity, weights, limited, np.array(means), np.transpose(influence))

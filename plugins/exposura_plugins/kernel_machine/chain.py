@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import attrs
 import numpy as np
-from scipy.linalg import solve_triangular
+from scipy.linalg import blas
 from scipy.special import log_ndtr, ndtri_exp
 
 import exposura as ex
@@ -110,7 +110,7 @@ class Chain:
             1 if data.probit else (NOISE_PRIOR + standing.left / 2) / rng.gamma(noise_shape(data))
         )
         drawn = rng.normal(standing.solved, np.sqrt(noise))
-        coefficients = basis.whitening @ solve_triangular(standing.factor, drawn, "T", lower=True)
+        coefficients = basis.whitening @ blas.dtrsv(standing.factor.T, drawn)
         if data.probit:
             self._redraw_latents(problem, basis.fitted(coefficients))
             basis = basis.facing(self.target)

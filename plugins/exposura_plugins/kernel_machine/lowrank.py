@@ -12,7 +12,7 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 from scipy import sparse
-from scipy.linalg import lapack, solve_triangular
+from scipy.linalg import blas, lapack
 
 from exposura import Array
 
@@ -103,17 +103,18 @@ class Posterior(NamedTuple):
 def posterior(data: Data, basis: Basis, target: Array, signal: float, shared: float) -> Posterior:
     """`shared` is the intercepts' variance over the noise's; `signal` the process' over both."""
     rank, pulls = len(basis.chosen), shared / (1 + shared * data.sizes)
-    totals = data.members @ target
+    totals = data.members @ target if len(pulls) else pulls
     precision = np.full(len(basis.gram), PROBIT_PRECISION if data.probit else FLAT)
     precision[:rank] = 1 / signal
     curvature = basis.gram + np.diag(precision / (1 + shared))
     if len(pulls):
         curvature -= (basis.sums.T * pulls) @ basis.sums
-    factor, failed = lapack.dpotrf(curvature, lower=1, overwrite_a=1)
-    if failed:  # only for a signal far beyond the prior's reach
-        return Posterior(-np.inf, factor, precision, 0.0)
+    try:
+        factor = np.linalg.cholesky(curvature)  # unlike scipy's, it frees the GIL
+    except np.linalg.LinAlgError:  # only for a signal far beyond the prior's reach
+        return Posterior(-np.inf, curvature, precision, 0.0)
     score = basis.score - (pulls * totals) @ basis.sums
-    solved = solve_triangular(factor, score, lower=True, check_finite=False)
+    solved = blas.dtrsv(factor.T, score, trans=1)
     left = max(target @ target - pulls @ totals**2 - solved @ solved, 0.0)
     fit = left / 2 if data.probit else noise_shape(data) * np.log(NOISE_PRIOR + left / 2)
     size = rank * np.log(signal) + np.log1p(shared * data.sizes).sum()

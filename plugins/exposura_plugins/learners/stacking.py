@@ -1,5 +1,6 @@
 """The `super_learner` (van der Laan, Polley and Hubbard, 2007)."""
 
+import itertools
 from typing import Any
 
 import attrs
@@ -94,19 +95,39 @@ class SuperLearner(Learner):
         for learner in self.learners:
             learner.check_target(classes, weighted)
 
-    def _library(self, *given: Any, context: ex.Context) -> tuple[list[ex.CrossFitted], Array]:
-        features, target, weights, folds = given
-        fits = []
-        for learner in (Mean(), *self.learners):
-            fits.append(ex.cross_fit(learner, features, target, weights, folds, context))
-            folds = fits[0].folds
-        return fits, np.array([fit.held_out() for fit in fits])
+    def _library(
+        self,
+        features: pd.DataFrame,
+        target: pd.Series,
+        weights: Array,
+        folds: NDArray[np.intp],
+        context: ex.Context,
+    ) -> tuple[list[list[ex.Predictor]], Array]:
+        """Each fold's fits of the learners; and learners x rows of held-out predictions."""
+        learners, count, classes = (Mean(), *self.learners), folds.max() + 1, classes_of(target)
+
+        def without(task: tuple[int, int], context: ex.Context) -> tuple[ex.Predictor, Array]:
+            rows = (folds != task[1]) | (count == 1)
+            own = weights[rows] if np.ptp(weights) else None
+            fit = learners[task[0]].fit(features[rows], target[rows], own, context)
+            return fit, fit.predict(features[folds == task[1]])
+
+        tasks = list(itertools.product(range(len(learners)), range(count)))[::-1]  # dearest first
+        fits: list[list[ex.Predictor]] = [[] for _ in range(count)]
+        predictions = np.empty((len(learners), len(target), *[classes] * bool(classes)))
+        done = context.map(without, tasks, remote=True)
+        for (fit, values), (number, fold) in zip(done, tasks, strict=True):
+            fits[fold].insert(0, fit)
+            predictions[number, folds == fold] = values
+        return fits, predictions
 
     def learn(
         self, features: pd.DataFrame, target: pd.Series, weights: Array | None, context: ex.Context
     ) -> ex.Predictor:
-        folds = self.folds or (5 if len(target) < MANY_ROWS else 3)
-        _, predictions = self._library(features, target, weights, folds, context=context)
+        count = self.folds or (5 if len(target) < MANY_ROWS else 3)
+        labels, clusters = values_of(target) * bool(classes_of(target)), ex.clusters_of(features)
+        folds = ex.make_folds(count, context.rng("folds"), labels, clusters=clusters)
+        _, predictions = self._library(features, target, or_ones(weights, target), folds, context)
         shares = best_shares(predictions, target, or_ones(weights, target))
         chosen = [one for one, share in zip((Mean(), *self.learners), shares, strict=True) if share]
         refits = [learner.fit(features, target, weights, context) for learner in chosen]
@@ -121,11 +142,11 @@ class SuperLearner(Learner):
         context: ex.Context,
     ) -> list[ex.Predictor]:
         """Each fold's blend is judged on the others, so that no folds are needed within folds."""
-        fits, predictions = self._library(features, target, weights, folds, context=context)
+        weights = or_ones(weights, target)
+        fits, predictions = self._library(features, target, weights, folds, context)
 
         def blend(fold: int, context: ex.Context) -> ex.Predictor:
             rows = folds != fold
-            shares = best_shares(predictions[:, rows], target[rows], or_ones(weights, target)[rows])
-            return Blend(shares, [fit.predictors[fold] for fit in fits])
+            return Blend(best_shares(predictions[:, rows], target[rows], weights[rows]), fits[fold])
 
-        return list(context.map(blend, range(folds.max() + 1)))
+        return list(context.map(blend, range(len(fits))))
