@@ -1,4 +1,4 @@
-"""Reruns the evidence in the manual: python tests/rerun.py benchmarks, or calibration
+"""Reruns the evidence in the manual: python tests/rerun.py benchmarks|calibration [SCRIPT ...]
 
 A peer that is not installed is passed over, and a script that fails does not stop the rest.
 """
@@ -7,11 +7,10 @@ import subprocess
 import sys
 from pathlib import Path
 
-if sys.argv[1:] not in (["benchmarks"], ["calibration"]):
+if sys.argv[1:2] not in (["benchmarks"], ["calibration"]):
     sys.exit(__doc__)
-failed = []
-for script in sorted((Path(__file__).parent / sys.argv[1]).glob("*.py")):
-    if script.stem != "common":
-        print(f"\n{script.name}", flush=True)
-        failed += [script.name] * bool(subprocess.run([sys.executable, script]).returncode)
+folder, failed = Path(__file__).parent / sys.argv[1], []
+for name in sys.argv[2:] or sorted({path.stem for path in folder.glob("*.py")} - {"common"}):
+    print(f"\n{name}", flush=True)
+    failed += [name] * bool(subprocess.run([sys.executable, folder / f"{name}.py"]).returncode)
 sys.exit(f"Failed: {', '.join(failed)}" if failed else 0)

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from common import DATA, command, medicare_like, write_config
+from components import with_gaps
 
 import exposura as ex
 from exposura.simulations import Mixture, Thresholds
@@ -42,11 +43,6 @@ def real(name, outcome, exposures, covariates):
 
 def paper(seed):
     return Mixture().sample(2000, seed).table
-
-
-def with_gaps(rows):
-    table, hidden = medicare_like(rows, 2), np.random.default_rng(0).random((rows, 3)) < 0.15
-    return table.assign(**table[["w1", "x1", "x2"]].mask(hidden))
 
 
 def california():
@@ -106,7 +102,7 @@ CASES = {
     "small": (lambda: medicare_like(200, 0), SHORT.format(20, 20)),
     **{f"paper {seed}": (partial(paper, seed), AVERAGE + IMPORTANCE) for seed in range(1, 6)},
     **{f"default {rows:,}": (partial(medicare_like, rows, 2), "") for rows in (500, 5000)},
-    "gaps": (partial(with_gaps, 5000), ""),
+    "gaps": (lambda: with_gaps(medicare_like(5000, 2)), ""),
     "bkmr 2,000": (partial(paper, 1), BKMR),
     "bkmr 40,000": (lambda: medicare_like(40_000, 0, exposures=5), BKMR),
     "medicare": (lambda: medicare_like(38_702, 0), AVERAGE + IMPORTANCE),

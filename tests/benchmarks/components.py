@@ -4,7 +4,7 @@ import argparse
 import tempfile
 import threading
 import time
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -43,6 +43,18 @@ def awkward(rows, exposures, covariates):
     )
 
 
+def with_gaps(table):
+    hidden = np.random.default_rng(0).random((len(table), 3)) < 0.15
+    return table.assign(**table[["w1", "x1", "x2"]].mask(hidden))
+
+
+def settings_of(kind, name):
+    own = {"glm": {}, "horseshoe": {"draws": 100}, "gps_spline": {}, "factors": {"factors": 2}}
+    own |= {"scikit_learn": {"estimator": "GaussianNB"}}
+    scores = {"propensity": "glm"} if name in FOR_ARMS else {}
+    return {"use": name, **own.get(name, SWEEPS if kind == "model" else {}), **scores}
+
+
 class Steps:
     def __init__(self, rows, shape, folder, workers):
         self.table, self.folder, self.workers = awkward(rows, *SHAPES[shape]), Path(folder), workers
@@ -70,19 +82,16 @@ class Steps:
         return partial(ex.read_table, path)
 
     def imputing(self, limits):
-        hidden = np.random.default_rng(0).random((len(self.table), 3)) < 0.15 * (not limits)
-        gappy = self.table.assign(**self.table[["w1", "x1", "x2"]].mask(hidden))
+        gappy = self.table if limits else with_gaps(self.table)
         return partial(impute, self.study(table=gappy, detection_limits=limits), 2, self.context)
 
     def model(self, name, outcome="y", **design):
-        settings = {"glm": {}, "horseshoe": {"draws": 100}, "gps_spline": {}}.get(name, SWEEPS)
-        scores = {"propensity": "glm"} if name in FOR_ARMS else {}
-        model = ex.build("model", {"use": name, **settings, **scores})
+        model = ex.build("model", settings_of("model", name))
         study = self.study(outcome, name in FOR_ARMS, **design)
         return partial(model.fit, study.adjusting_for_weights(), self.context)
 
     def learner(self, name):
-        given = {"use": name, **({"estimator": "GaussianNB"} if name == "scikit_learn" else {})}
+        given = settings_of("learner", name)
         table = self.study(arms=True).table
         features = table[self.covariates]
         return partial(ex.build("learner", given).fit, features, table["arm"], None, self.context)
@@ -94,9 +103,7 @@ class Steps:
         return partial(self.fitted("event" if risks else "y", name in FOR_ARMS).estimate, name)
 
     def mapping(self, name):
-        mapping = ex.build(
-            "mapping", {"use": name, **({"factors": 2} if name == "factors" else {})}
-        )
+        mapping = ex.build("mapping", settings_of("mapping", name))
         return partial(mapping.fit, self.study(), self.context)
 
     def loading(self):
@@ -151,24 +158,37 @@ def measure(work):
     return time.perf_counter() - began, max(sizes) / 1e6
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
+@cache
+def import_and_compile(name, folder):
+    STEPS[name](Steps(300, "narrow", folder, 1))()
+
+
+def time_step(name, rows, shape, folder, workers):
+    import_and_compile(name, folder)
+    return measure(STEPS[name](Steps(rows, shape, folder, workers)))
+
+
+def grid(description, names, time_one, most):
+    """Print the seconds and megabytes of each name, at ever more rows."""
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--rows", nargs="+", type=int, default=[500, 5000, 50_000, 500_000])
     parser.add_argument("--shapes", nargs="+", default=list(SHAPES), choices=SHAPES)
     parser.add_argument("--only", nargs="+", default=[""], help="the steps whose names hold these")
-    parser.add_argument("--most", type=float, default=4, help="seconds, beyond which no more rows")
+    parser.add_argument("--most", type=float, default=most, help="seconds, past which no more rows")
     parser.add_argument("--workers", type=int, default=1)
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
+    with tempfile.TemporaryDirectory() as folder:
         for shape in options.shapes:
-            for name in [name for name in STEPS if any(part in name for part in options.only)]:
-                STEPS[name](Steps(300, "narrow", folder, 1))()  # imports and compiles
+            for name in [name for name in names if any(part in name for part in options.only)]:
                 print(f"{shape:7}{name:26}", end="")
                 for rows in options.rows:
-                    seconds, megabytes = measure(
-                        STEPS[name](Steps(rows, shape, folder, options.workers))
-                    )
+                    seconds, megabytes = time_one(name, rows, shape, folder, options.workers)
                     print(f"{seconds:8.2f} s{megabytes:6.0f} MB", end="", flush=True)
-                    if seconds > options.most:
+                    if seconds > options.most and rows > 500:
                         break
                 print()
+
+
+if __name__ == "__main__":
+    with threadpool_limits(1):
+        grid(__doc__, STEPS, time_step, most=6)

@@ -1,5 +1,6 @@
 """A fixed region's effect beside R's tmle, given the same nuisance fits. It needs Rscript."""
 
+import shutil
 import subprocess
 import tempfile
 from pathlib import Path
@@ -17,6 +18,9 @@ fit <- tmle::tmle(d$y, d$inside, d["age"], Q = cbind(d$y * 0 + mean(d$y), d$q), 
 influence <- fit$estimates$IC$IC.EY1 - d$y
 cat(fit$estimates$EY1$psi - mean(d$y), sd(influence) / sqrt(nrow(d)))"""
 
+if not shutil.which("Rscript"):
+    print("Passed over: there is no Rscript.")
+    raise SystemExit
 for name, rule in {"continuous": "a1 > 2", "discrete": "a1 > 4 and a2 > 3"}.items():
     study, glm = Thresholds(name).sample(2000, 0), ex.build("learner", "glm")
     inside = ex.Region.of(rule).contains(study.table)

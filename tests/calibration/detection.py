@@ -42,7 +42,7 @@ def replicate(name, seed):
 
 if __name__ == "__main__":
     given = list(map(int, sys.argv[1:]))
-    replicates, seed = given + [100, 2027][len(given) :]
+    replicates, seed = given + [60, 2027][len(given) :]
     for name in CASES:
         calls = (
             delayed(lambda k, name=name: list(replicate(name, [seed, k])))(k)

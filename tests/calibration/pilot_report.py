@@ -15,8 +15,12 @@ ESTIMANDS = [
     {"use": "attributable_fraction", "split": 0, **ODDS},
     {"use": "shapley", "split": 0, "game": "donor", "samples": 2, **ODDS},
 ]
+DATA = Path(__file__).parents[3] / "shared" / "data" / "nhanes_diabetes_pilot.csv"
 
-table = ex.read_table(Path(__file__).parents[3] / "shared" / "data" / "nhanes_diabetes_pilot.csv")
+if not DATA.exists():
+    print("Passed over: the shared data are not beside this checkout.")
+    raise SystemExit
+table = ex.read_table(DATA)
 study = ex.Study(table, "diabetes", EXPOSURES, ["age", "sex", "race"], missing=MISSING)
 analysis = ex.Analysis(model={"use": "bart", "draws": 50, "thin": 8}, estimands=ESTIMANDS)
 found = {}

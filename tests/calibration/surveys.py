@@ -48,7 +48,7 @@ def region(rule, scenario, replicates):
 
 
 if __name__ == "__main__":
-    replicates = int(sys.argv[1]) if sys.argv[1:] else 200
+    replicates = int(sys.argv[1]) if sys.argv[1:] else 120
     for spread in (0.0, 0.3):
         binary, amounts = (ClusterSample(e, effect_spread=spread) for e in ("binary", "continuous"))
         rows = {name: arms(one, binary, replicates) for name, one in ANALYSES.items()}

@@ -271,7 +271,7 @@ def test_dates_as_levels_and_tables_with_a_level_of_their_own(tmp_path):
     days = pd.to_datetime(["2020-01-01", "2021-01-01"] * 75)
     table = TABLE.assign(day=days, month=np.sort(days.to_period("M")))
     table["visit"] = days.date[np.arange(150) // 2]
-    study = ex.Study(table, "y", "a", ["month", "visit"])
+    study = ex.Study(table, "y", "a", ["month", "visit"], categorical="visit")
     analysis = ex.Analysis(mapping="quantiles", model="glm")
     result = analysis.run(study, seed=1, by="day", progress=False)
     result.save(tmp_path / "fit", rows=True)

@@ -48,9 +48,9 @@ def test_steps_by_subgroup_with_the_other_exposure_held(settings):
 
 @pytest.mark.parametrize("levels", [2, 5])
 def test_any_number_of_levels_and_a_binary_outcome(levels):
-    table = two_exposures(2500, levels)
+    table = two_exposures(5000, levels)
     risks = stats.norm.cdf(0.5 * table["x"].to_numpy() + np.linspace(-0.5, 0.5, levels)[:, None])
-    table["y"] = np.random.default_rng(1).random(2500) < risks[table["a"], np.arange(2500)]
+    table["y"] = np.random.default_rng(1).random(5000) < risks[table["a"], np.arange(5000)]
     result = run(table, FOREST, "level_effects", covariates="x", ordered="a")
     found = row(result, intervention=str(levels - 1), reference="0", scale="difference")
     assert agrees(found, np.mean(risks[-1] - risks[0]), 0.04)

@@ -105,6 +105,15 @@ def test_penalised_chances_are_at_their_optimum(classes, lasso):
     assert np.abs(left).max() < lasso + 0.01
 
 
+@pytest.mark.parametrize("learner", [Regression(penalty=0.1), BalanceBoosting(trees=60)])
+def test_a_constant_column_changes_nothing(learner):
+    (x, arms, _), weights = curved(1000, 0), np.random.default_rng(0).uniform(0.5, 2, 1000)
+    without, beside = (
+        learner.fit(own, arms, weights, ex.Context()) for own in (x, x.assign(c=0.1))
+    )
+    assert beside.predict(x.assign(c=1.1)) == pytest.approx(without.predict(x), abs=1e-6)
+
+
 def test_a_level_does_not_hide_a_column_of_like_name():
     x = pd.DataFrame({"diet_fish": [0.0, 1, 2, 5] * 3, "diet": pd.Categorical(["egg", "fish"] * 6)})
     y = x["diet_fish"] + 3 * (x["diet"] == "fish")

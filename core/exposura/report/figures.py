@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 # Okabe and Ito's palette, which stays distinct under colour blindness.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+GUIDE: dict[str, Any] = {"color": "0.6", "linewidth": 0.6}  # of a line at no effect
 _STYLE: dict[Any, Any] = {
     "font.size": 9,
     "axes.titlesize": 9,
@@ -68,7 +69,7 @@ def wrap(words: object, width: int = 36) -> str:
 def band(axes: "Axes", positions: Any, table: pd.DataFrame) -> None:
     """A curve with its interval; dashed and unshaded where the table says it is not `supported`."""
     inside = table["supported"].to_numpy(bool)
-    axes.axhline(0, color="0.6", linewidth=0.6)
+    axes.axhline(0, **GUIDE)
     for name in ("lower", "estimate", "upper"):
         axes.plot(positions, table[name], ":", color=COLOURS[0], linewidth=0.7, alpha=0.7)
     limits = table["lower"], table["upper"]
@@ -119,7 +120,7 @@ def effect_axis(axes: "Axes", scale: str) -> None:
     axes.set_xlabel(words)
     axes.locator_params(axis="x", nbins=5)
     if scale != "mean":
-        axes.axvline(0, color="0.6", linewidth=0.6)
+        axes.axvline(0, **GUIDE)
 
 
 def ratio_axis(axes: "Axes", label: str) -> None:
@@ -127,7 +128,7 @@ def ratio_axis(axes: "Axes", label: str) -> None:
     from matplotlib import ticker
 
     axes.set_xscale("log")
-    axes.axvline(1, color="0.6", linewidth=0.6)
+    axes.axvline(1, **GUIDE)
     decades = np.ptp(np.log10(axes.get_xlim()))
     steps = (1,) if decades > 2.5 else (1, 2, 5) if decades > 1 else (1, 1.5, 2, 3, 5, 7)
     wide = ticker.LogLocator(subs=steps, numticks=8)

@@ -82,6 +82,6 @@ def _draw_effects(table: pd.DataFrame) -> "Figure":
     )
     for axes, (label, rows) in zip(grid, groups, strict=True):
         figures.intervals(axes, rows, "subgroup")
-        axes.axvline(0, color="0.6", linewidth=0.6)
+        axes.axvline(0, **figures.GUIDE)
         axes.set(title=figures.wrap(label), xlabel="Difference in mean outcome")
     return figure

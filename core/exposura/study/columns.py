@@ -17,7 +17,7 @@ ColumnKind = Literal["continuous", "binary", "categorical", "ordered"]
 SPACES = " \u00a0\u202f"  # as characters, since pyarrow's patterns know no such escapes
 NUMBER_LIKE = rf"[<>(]?[-+−$€£]?\s*[\d.,'{SPACES}]*\d(?:[eE][-+]?\d+)?\s*[%$€£)]?"
 MOST_LEVELS = 256
-TIMES = (datetime.date, datetime.time, datetime.timedelta, pd.Period)
+TIMES = (datetime.date, datetime.time, datetime.timedelta)
 
 
 @savable
@@ -131,7 +131,10 @@ def _as_numbers(values: pd.Series) -> pd.Series | None:
         return as_floats(values)
     distinct = pd.Series(values.unique())
     if any(isinstance(value, TIMES) for value in distinct):
-        raise InputError(f"Column {values.name!r} holds dates or times; convert it to numbers.")
+        raise InputError(
+            f"Column {values.name!r} holds dates or times; convert it to numbers, or list it "
+            "under `categorical`."
+        )
     looks_numeric = distinct.astype(str).str.fullmatch(NUMBER_LIKE)
     return as_floats(values) if looks_numeric.mean() > 0.5 else None
 

@@ -84,6 +84,16 @@ class Sample:
         return None if self.survey.cluster is None else self.table[UNIT].to_numpy()
 
     @property
+    def cluster_count(self) -> int:
+        """Without clusters, each row is its own."""
+        return len(self.table) if self.clusters is None else len(pd.unique(self.clusters))
+
+    @property
+    def effective_size(self) -> float:
+        """Kish's: as many equally weighted rows would give a mean the same precision."""
+        return float(self.weights.sum() ** 2 / (self.weights @ self.weights))
+
+    @property
     def by_cluster(self) -> pd.DataFrame:
         """The table, indexed by any clusters: learners then keep those whole in their own folds."""
         clusters = self.clusters

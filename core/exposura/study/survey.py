@@ -148,7 +148,7 @@ def check_survey(study: "Study") -> None:
 def describe_survey(study: "Study") -> list[str]:
     survey, notes, weights = study.survey, [], study.weights
     if survey.weights:
-        size = len(study) / np.mean(weights**2)
+        size = study.effective_size
         notes.append(f"Weighted by {survey.weights}: an effective size of {size:,.0f}.")
     if UNIT in study.table:
         strata = np.unique(study.strata)

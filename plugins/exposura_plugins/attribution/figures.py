@@ -81,7 +81,7 @@ def fractions(table: pd.DataFrame, study: ex.Study) -> "Figure":
 def sensitivity(table: pd.DataFrame) -> "Figure":
     figure, (axes,) = ex.figures.panels(1, "The fraction at other prevalences", (4.8, 3))
     places = np.arange(len(table))
-    axes.axhline(0, color="0.6", linewidth=0.6)
+    axes.axhline(0, **ex.figures.GUIDE)
     axes.vlines(places, table["lower"], table["upper"], COLOUR)
     axes.plot(places, table["estimate"], "o", color=COLOUR, markersize=4.5)
     axes.set_xticks(places, [f"{100 * share:.3g}%" for share in table["prevalence"]])

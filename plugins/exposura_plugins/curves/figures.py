@@ -66,7 +66,7 @@ def _curves(table: pd.DataFrame, study: ex.Study, title: str) -> "Figure":
             _name_axis(axes, "x", study, str(name), values)
             continue
         colour, at = ex.figures.COLOURS[0], np.arange(len(rows))
-        axes.axhline(0, color="0.6", linewidth=0.6)
+        axes.axhline(0, **ex.figures.GUIDE)
         axes.vlines(at, rows["lower"], rows["upper"], colour)
         faces = list(np.where(rows["supported"], colour, "#FFFFFF"))
         axes.scatter(at, rows["estimate"], 20, faces, edgecolors=colour, zorder=3)
@@ -94,7 +94,7 @@ def single(table: pd.DataFrame, study: ex.Study) -> "Figure":
     same = np.where(table["note"].str.contains("does not move"), " (its quartiles are equal)", "")
     named = table.assign(variable=table["variable"].map(study.label) + same, series=series)
     ex.figures.intervals(axes, named, "variable", "series")
-    axes.axvline(0, color="0.6", linewidth=0.6)
+    axes.axvline(0, **ex.figures.GUIDE)
     axes.set_xlabel(_change(study).replace("\n", " "))
     if series.nunique() > 1:
         axes.legend(loc="upper left", bbox_to_anchor=(1, 1))

@@ -96,10 +96,9 @@ class Factors(ex.ExposureMapping):
 
 def _effective_rows(study: ex.Study, values: Array) -> float:
     """Kish's size; or less, if clusters make the products of the exposures less certain."""
-    weights = study.weights
-    size = weights.sum() ** 2 / (weights @ weights)
+    weights, size = study.weights, study.effective_size
     if study.clusters is None:
-        return float(size)
+        return size
     products = values * np.roll(values, 1, axis=1)
     influence = weights[:, None] * (products - np.average(products, 0, weights))
     return float(size / max(study.covariance(influence).trace() / np.sum(influence**2), 1))

@@ -12,7 +12,7 @@ LEAST_WITHIN = 0.2  # of an exposure's variance, for clusters to have slopes of 
 
 def in_layers(study: ex.Study, rough_noise: float) -> tuple[slice | Integers, Clusters]:
     """The order of the rows, and their clusters. Clusters of single rows need no intercept."""
-    if study.clusters is None or len(set(study.clusters)) == len(study):
+    if study.clusters is None or study.cluster_count == len(study):
         return slice(None), Clusters()
     _, own, sizes = np.unique(study.clusters, return_inverse=True, return_counts=True)
     places, depths = np.argsort(-sizes, kind="stable").argsort()[own], np.empty(len(own), np.int64)

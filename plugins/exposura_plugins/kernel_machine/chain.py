@@ -12,10 +12,10 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 from scipy.linalg import blas
-from scipy.special import log_ndtr, ndtri_exp
 
 import exposura as ex
 from exposura import Array
+from exposura_plugins.regression.horseshoe import draw_latents
 
 from .lowrank import NOISE_PRIOR, Basis, Data, noise_shape, posterior
 
@@ -142,14 +142,12 @@ class Chain:
         return rates, -step if rates[group].max() >= least else -np.inf
 
     def _redraw_latents(self, problem: Problem, means: Array) -> None:
-        data, signs, shared = problem.data, 2 * problem.outcomes - 1, self.variances[1]
+        data, shared = problem.data, self.variances[1]
         shares = shared / (1 + shared * data.sizes)
         intercepts = self.rng.normal(
             shares * (data.members @ (self.target - means)), np.sqrt(shares)
         )
-        means = means + data.members.T @ intercepts
-        tails = ndtri_exp(log_ndtr(signs * means) - self.rng.exponential(size=len(means)))
-        self.target = means - signs * tails
+        self.target = draw_latents(means + data.members.T @ intercepts, problem.outcomes, self.rng)
 
     def _draw(self, problem: Problem, basis: Basis, coefficients: Array) -> tuple[Array, ...]:
         """Under the probit link, averaging over the intercepts flattens the rest."""

@@ -74,8 +74,8 @@ class BKMR(ex.OutcomeModel):
 
     def memory(self, study: ex.Study, context: ex.Context) -> float:
         (chains, draws), width = self._lengths(context), self.knots + _design(study).width(study)
-        held = 2 * len(study) * study.binary + 3 * len(
-            set(study.clusters if study.clusters is not None else ())
+        held = 2 * len(study) * study.binary + 3 * study.cluster_count * (
+            study.clusters is not None
         )
         running = min(chains * context.members, context.workers) * (held + 12 * width)
         return 8.0 * width * (running + 3 * chains * draws * context.members)
@@ -90,7 +90,7 @@ class BKMR(ex.OutcomeModel):
         names, outcomes = [*study.exposures, *self.effect_modifiers(study)], study.outcomes
         space, members = Space.of(study.table[names]), sparse.csc_array((0, len(study)))
         knots = find_knots(study, space, self.knots, context.rng("knots"))
-        if study.clusters is not None and len(set(study.clusters)) < len(study):
+        if study.clusters is not None and study.cluster_count < len(study):
             own = np.unique(study.clusters, return_inverse=True)[1]
             members = sparse.csc_array((np.ones(len(own)), own, np.arange(len(own) + 1)))
         linear = _design(study).matrix(study.table)

@@ -58,8 +58,9 @@ class BalanceBoosting(Boosting):
         booster = Booster(self, features, target, weights, np.zeros(len(arms), bool), ridge=0)
         matrix = booster.encoder.matrix(features)
         spread = np.sqrt(np.mean(standard_deviations(matrix, arms, weights) ** 2, axis=0))
+        spread = np.where(np.ptp(matrix, axis=0), np.where(spread, spread, 1), np.inf)
         members = [np.flatnonzero(arms == arm) for arm in booster.seen]
-        standard = [matrix[rows] / np.where(spread, spread, 1) for rows in members]
+        standard = [matrix[rows] / spread for rows in members]
         aim, imbalances = target.cat.categories[booster.seen] == self.target, []
         while booster.grow(1):
             context.advance(0)

@@ -60,7 +60,8 @@ class Encoder:
         for name, column in features.items():
             if not isinstance(column.dtype, pd.CategoricalDtype):
                 values = column.to_numpy(float)
-                centre, spread = (values.mean(), values.std() or 1) if scaled else (0, 1)
+                moments = (values.mean(), values.std()) if np.ptp(values) else (values[0], 1)
+                centre, spread = moments if scaled else (0, 1)
                 knots = np.unique(np.quantile(values, KNOTS)) if curved else values[:0]
                 inside = (values.min() < knots) & (knots < values.max())
                 numbers[str(name)] = centre, spread, knots[inside]

@@ -144,8 +144,8 @@ class ElasticNet(Learner):
         from sklearn import linear_model
 
         lasso, ridge = self.lasso * values.std(), 1 - self.lasso  # as for a standardised target
-        shares = self.penalty * (lasso + ridge), lasso / (lasso + ridge)
-        net = linear_model.ElasticNet(shares[0], l1_ratio=shares[1], tol=1e-3, max_iter=2000)
+        shares = {"alpha": self.penalty * (lasso + ridge), "l1_ratio": lasso / (lasso + ridge)}
+        net = linear_model.ElasticNet(**shares, tol=1e-3, max_iter=2000, random_state=0)
         net.fit(matrix[:, 1:], values, weights)
         return _plain(encoder, target, np.zeros(0, np.intp), np.r_[net.intercept_, net.coef_][None])
 

@@ -80,8 +80,7 @@ def _shares(
     passes: np.ndarray, names: list[str], fit: ex.Fit, about: dict[str, Any]
 ) -> list[ex.Estimate]:
     """Exact binomial intervals at the effective size, which take the exposures' model as known."""
-    weights = fit.study.weights
-    size = weights.sum() ** 2 / (weights @ weights)
+    weights, size = fit.study.weights, fit.study.effective_size
     shares = np.average(passes, 0, weights).clip(0, 1)
     errors = np.sqrt(shares * (1 - shares) / size)
     limits = ex.share_interval(shares, size, fit.level)
@@ -99,6 +98,6 @@ def _draw(table: pd.DataFrame, study: ex.Study) -> "Figure":
     left.set(xlabel="Share who could have had both sides", xlim=(-0.03, 1.03))
     whom = [name or "everyone" for name in effects["subgroup"]]
     ex.figures.intervals(right, effects.assign(subgroup=whom), "subgroup")
-    right.axvline(0, color="0.6", linewidth=0.6)
+    right.axvline(0, **ex.figures.GUIDE)
     right.set_xlabel("Average effect, as a difference")
     return figure

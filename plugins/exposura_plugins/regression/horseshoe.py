@@ -96,20 +96,24 @@ class Horseshoe(ex.OutcomeModel):
         return HorseshoeSurface(self, study, design, coefficients, thin)
 
 
+def draw_latents(means: Array, outcomes: Array, rng: np.random.Generator) -> Array:
+    """The probit link's normals, each on its outcome's side of zero."""
+    signs = 2 * outcomes - 1
+    return means - signs * ndtri_exp(log_ndtr(signs * means) - rng.exponential(size=means.shape))
+
+
 def gibbs(
     matrix: Array, outcomes: Array, probit: bool, rng: np.random.Generator
 ) -> Iterator[Array]:
     """Chains x coefficients, sweep after sweep, by Makalic and Schmidt's (2016) inverse gammas."""
-    (rows, width), gram, signs = matrix.shape, matrix.T @ matrix, 2 * outcomes - 1
+    (rows, width), gram = matrix.shape, matrix.T @ matrix
     score, coefficients = outcomes @ matrix, np.zeros((CHAINS, width))
     local, overall, noise = np.ones((CHAINS, width - 1)), np.ones((CHAINS, 1)), np.ones((CHAINS, 1))
     size = width if width <= 2 * BLOCK else BLOCK
     blocks = [slice(start, start + size) for start in range(0, width, size)]
     while True:  # `local` and `overall` are precisions
         if probit:
-            linear = signs * (coefficients @ matrix.T)
-            tails = ndtri_exp(log_ndtr(linear) - rng.exponential(size=linear.shape))
-            score = signs * (linear - tails) @ matrix
+            score = draw_latents(coefficients @ matrix.T, outcomes, rng) @ matrix
         prior = np.column_stack([np.full(CHAINS, FLAT), local * overall])
         coefficients, ridge = coefficients.copy(), prior + probit * LEAST_PRECISION + 1e-8
         for block in blocks:

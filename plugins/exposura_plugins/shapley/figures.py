@@ -25,7 +25,7 @@ def population(table: pd.DataFrame, study: ex.Study) -> "Figure":
     others = table["part"].map({"baseline": "Baseline (φ₀)", "total": "All together"})
     named = table.assign(name=others.fillna(table["variable"].map(study.label)), supported=True)
     ex.figures.intervals(axes, named, "name")
-    axes.axvline(0, color="0.6", linewidth=0.6)
+    axes.axvline(0, **ex.figures.GUIDE)
     axes.set_xlabel(_axis(table, study))
     return figure
 
@@ -54,7 +54,7 @@ def rows(table: pd.DataFrame, study: ex.Study) -> "Figure":
         )
     words = [ex.figures.wrap(study.label(str(name))) for name in groups.groups]
     axes.set_yticks(range(len(words)), words)
-    axes.axvline(0, color="0.6", linewidth=0.6)
+    axes.axvline(0, **ex.figures.GUIDE)
     axes.set(xlabel=_axis(table, study), ylim=(len(words) - 0.5, -0.5))
     bar = figure.colorbar(points, ax=axes, shrink=0.8, label="Own value (grey: has none)")
     bar.set_ticks([0, 1], labels=["low, or\nfirst level", "high, or\nlast level"])

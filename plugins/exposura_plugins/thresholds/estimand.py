@@ -75,7 +75,7 @@ class RegionalEffect(ex.Estimand):
         study = fit.study
         if len(study) < LEAST_INSIDE * self.folds:
             raise ex.InputError(f"{len(study)} rows are too few for {self.folds} `folds`.")
-        if study.clusters is not None and (count := len(set(study.clusters))) < self.folds:
+        if (count := study.cluster_count) < self.folds:
             raise ex.InputError(f"{count} clusters are too few for {self.folds} `folds`.")
         if region := self._given(study):
             _check_region(region, study, fit.search.positivity)

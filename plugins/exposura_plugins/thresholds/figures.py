@@ -19,7 +19,7 @@ def folds(table: pd.DataFrame, study: ex.Study) -> "Figure":
     ex.figures.intervals(
         axes, table.assign(name=table["fold"].astype(str) + ": " + table["rule"]), "name"
     )
-    axes.axvline(0, color="0.6", linewidth=0.6)
+    axes.axvline(0, **ex.figures.GUIDE)
     axes.set_xlabel(ex.figures.wrap(f"Change in {study.label(study.outcome)}"))
     return figure
 
