@@ -146,10 +146,11 @@ def check_survey(study: "Study") -> None:
 
 
 def describe_survey(study: "Study") -> list[str]:
-    survey, notes, weights = study.survey, [], study.weights
+    survey, notes = study.survey, []
     if survey.weights:
-        size = study.effective_size
-        notes.append(f"Weighted by {survey.weights}: an effective size of {size:,.0f}.")
+        notes.append(
+            f"Weighted by {survey.weights}: an effective size of {study.effective_size:,.0f}."
+        )
     if UNIT in study.table:
         strata = np.unique(study.strata)
         clusters = f"{study.table[UNIT].nunique():,} clusters ({survey.cluster})"

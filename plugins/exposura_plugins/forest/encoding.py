@@ -41,8 +41,12 @@ class Ruler:
 
     def measure(self, column: pd.Series | Doubles) -> tuple[Doubles, np.ndarray]:
         """Each value's score and bin."""
-        values = numbers(column)
-        return np.interp(values, self.knots, self.scores), np.searchsorted(self.cuts, values)
+        from .kernels.measuring import measure
+
+        values = np.array(numbers(column), order="C")
+        bins = np.empty(values.shape, np.int64)
+        measure(values.ravel(), self.knots, self.scores, self.cuts, bins.ravel())
+        return values, bins
 
 
 def _spread(rising: Doubles, most: int) -> np.ndarray:

@@ -7,6 +7,7 @@ then close to independent.
 
 import itertools
 from collections.abc import Iterator
+from functools import cached_property
 
 import attrs
 import numpy as np
@@ -38,8 +39,15 @@ class Posterior:
         return fit - coefficients**2 @ self.precision / 2
 
     def gradient(self, coefficients: Array) -> Array:
-        risks = 0.5 + 0.5 * np.tanh(coefficients @ self.matrix.T / 2)  # quicker than expit
-        return (self.outcome - risks) * self.weights @ self.matrix - self.precision * coefficients
+        """In single precision: it only steers proposals, which the exact density then judges."""
+        matrix, signs, halves = self._single
+        residuals = signs - np.tanh((coefficients / 2).astype(np.float32) @ matrix.T)
+        return (residuals * halves) @ matrix - self.precision * coefficients
+
+    @cached_property
+    def _single(self) -> list[Array]:
+        parts = self.matrix, 2 * self.outcome - 1, self.weights / 2
+        return [np.asfortranarray(part, np.float32) for part in parts]
 
     def mode(self) -> tuple[Array, Array]:
         """And the curvature there."""

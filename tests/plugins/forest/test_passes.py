@@ -1,11 +1,13 @@
 """Each compiled pass against the same arithmetic in float64."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from numba import njit
 from scipy import stats
 from scipy.special import expit, ndtr
 
+from exposura_plugins.forest import Ruler
 from exposura_plugins.forest.kernels import likelihood, masks, passes
 
 ROWS = 20_011  # several blocks, and not a multiple of any vector width
@@ -108,3 +110,12 @@ def test_the_normal_distribution_is_exact_in_both_tails():
     passes.normal_shares(shares)
     assert shares == pytest.approx(ndtr(scores), rel=1e-7, abs=1e-290)
     assert (np.diff(shares[:-2]) >= 0).all()
+
+
+@pytest.mark.parametrize("distinct", [1, 2, 3, 200, 5000])
+def test_a_ruler_measures_as_numpy_would(distinct):
+    seen = np.random.default_rng(0).normal(size=distinct)
+    ruler, values = Ruler.of(pd.Series(seen)), np.r_[seen, np.linspace(-9, 9, 999)]
+    scores, bins = ruler.measure(values := np.r_[values, ruler.cuts])
+    assert scores == pytest.approx(np.interp(values, ruler.knots, ruler.scores), abs=1e-12)
+    assert np.array_equal(bins, ruler.cuts.searchsorted(values))
