@@ -106,7 +106,9 @@ def test_waiting_tasks_are_dropped_when_a_run_ends(client, ending, tmp_path):
             values = context.map(work, range(30), remote=True)
             next(values)
             raise KeyboardInterrupt
-        last = [client.submit(str, w, workers=w, priority=-1) for w in client.nthreads()]
+        last = [
+            client.submit(str, w, workers=w, priority=-1, pure=False) for w in client.nthreads()
+        ]
         keys = {one.key for one in last}  # a worker that has its own has heard all that came before
         while not all(client.run(lambda dask_worker: keys & set(dask_worker.state.tasks)).values()):
             time.sleep(0.01)
