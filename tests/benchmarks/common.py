@@ -71,14 +71,9 @@ def command(config, *options, **environment):
     """Of `exposura run`: wall seconds, peak megabytes, and seconds by phase. Needs Linux."""
     arguments = [sys.executable, __file__, "run", config, "--quiet", "--out", config.parent / "out"]
     began = time.perf_counter()
-    process = subprocess.Popen(
-        [*arguments, *options], stdout=subprocess.PIPE, env=os.environ | environment
-    )
-    printed, (_, status, usage) = process.stdout.readlines(), os.wait4(process.pid, 0)
-    seconds = time.perf_counter() - began
-    assert status == 0
-    phases = json.loads(printed[-1])
-    return seconds, usage.ru_maxrss / 1024, phases | {"rest": seconds - sum(phases.values())}
+    printed = subprocess.check_output([*arguments, *options], env=os.environ | environment)
+    seconds, (megabytes, phases) = time.perf_counter() - began, json.loads(printed.splitlines()[-1])
+    return seconds, megabytes, phases | {"rest": seconds - sum(phases.values())}
 
 
 def _clocked(function, phase, seconds):
@@ -107,4 +102,6 @@ if __name__ == "__main__":  # the command line, with a clock on each phase
     ]:
         setattr(owner, name, _clocked(getattr(owner, name), phase, seconds))
     cli.main()
-    print(json.dumps(seconds))
+    # `ru_maxrss` would count the parent's memory, which this process had before its exec.
+    peak = Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]
+    print(json.dumps([int(peak) / 1024, seconds]))

@@ -1,7 +1,8 @@
 """Effective draws per second beside dbarts: python tests/benchmarks/mixing.py [ROWS ...]
 
 On one core, both run four chains of 200 trees on Friedman's function. The ESS is over all
-four, so chains that stick in different places count for little.
+four, so chains that stick in different places count for little. Small sizes are averaged over
+several data sets.
 """
 
 import subprocess
@@ -55,11 +56,10 @@ if __name__ == "__main__":
     sides = [rows.assign(**{f"x{k}": value}) for k in range(5) for value in (0.75, 0.3)]
     test = pd.concat([rows, *sides])
     BART(draws=2, warmup=0).fit(friedman_study(people), ex.Context()).predict(rows)  # compiles
+    samplers = {"bart": ours} | ({"dbarts": dbarts} if has_r("dbarts") else {})
     for size in map(int, sys.argv[1:] or (500, 5000)):
-        train = friedman(size, seed=size + 1)
-        for name, sample in {
-            "bart": ours,
-            **({"dbarts": dbarts} if has_r("dbarts") else {}),
-        }.items():
-            found[size, name] = measures(*sample(train, test), people["truth"])
+        tables = [friedman(size, seed=size + 1 + k) for k in range(max(5000 // size, 1))]
+        for name, sample in samplers.items():
+            each = [measures(*sample(train, test), people["truth"]) for train in tables]
+            found[size, name] = pd.DataFrame(each).mean()
     print(pd.DataFrame(found).T.to_string(float_format="{:.3g}".format))

@@ -48,7 +48,8 @@ def test_every_curve_equals_the_truth_in_real_units(table, curves):
 
 @pytest.mark.parametrize("model", ["glm", "bart", "tsbart", "sepbart"])
 @pytest.mark.parametrize("binary", [False, True])
-def test_means_at_settings_equal_the_general_average_on_every_draw(model, binary):
+def test_means_at_settings_equal_the_general_average_on_every_draw(model, binary, monkeypatch):
+    monkeypatch.setattr("exposura_plugins.curves.means.FACTOR_ROWS", 128)
     table = linear_table(300).assign(y=lambda t: t["y"] > 0 if binary else t["y"])
     fit, context = run(table, quick(model, draws=10), **ROLES).fit, ex.Context()
     settings = pd.DataFrame({"a": np.linspace(-1, 1, 11), "b": 0.5})

@@ -9,6 +9,7 @@ from exposura import Array
 
 PAIRS = 200_000  # settings x covariate rows, where every pair must be evaluated
 FEWEST_ROWS = 100
+FACTOR_ROWS = 8192  # whose factors stay in the cache
 BATCH, BLOCK_ROWS = 8, 256  # the settings and rows that are crossed at a time
 
 
@@ -72,16 +73,19 @@ def _by_products(
 ) -> tuple[Array, Array]:
     table = member.study.table
     filler = table[list(member.study.covariates)].iloc[:1]
-    a = products.covariate_factors(table.iloc[rows])
+    blocks = [slice(start, start + FACTOR_ROWS) for start in range(0, len(rows), FACTOR_ROWS)]
+    factors = [products.covariate_factors(table.iloc[rows[block]]) for block in blocks]
     b = products.exposure_factors(settings.merge(filler, how="cross"))
 
     def means(draw: int) -> Array:
         resampled = member.weights.of(slice(draw, draw + 1), rows)[0]
         weights = np.array([resampled, member.fixed_weights[rows]], np.float32)
         weights /= weights.sum(axis=1, keepdims=True)
+        parts = ((weights[:, own], a(draw).T) for own, a in zip(blocks, factors, strict=True))
+        right = b(draw)
         if products.linear:
-            return products.mean(weights @ a(draw).T @ b(draw))
-        return weights @ products.mean(a(draw).T @ b(draw))
+            return products.mean(np.sum([np.dot(w, left) for w, left in parts], axis=0) @ right)
+        return np.sum([w @ products.mean(left @ right) for w, left in parts], axis=0)
 
     resampled, fixed = member.by_draw(means, context, "Curves")
     return resampled, fixed
