@@ -2,6 +2,7 @@
 
 import argparse
 import time
+from importlib.util import find_spec
 
 import numpy as np
 import pandas as pd
@@ -104,7 +105,8 @@ def show(title, table):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--models", nargs="+", default=MODELS)
+    present = [name for name in MODELS if name != "stochtree" or find_spec(name)]
+    parser.add_argument("--models", nargs="+", default=present)
     parser.add_argument("--scenarios", nargs="+", default=["1", "2", "3", "3 simple"])
     parser.add_argument("--replicates", type=int, default=50)
     parser.add_argument("--seed", type=int, default=2027)
