@@ -80,7 +80,7 @@ class Surface(ABC):
         They often differ in few columns, which a surface may use to save work.
         """
         values = self.predict(rows)
-        return values.reshape(len(values), count, -1).swapaxes(0, 1)
+        return np.moveaxis(np.reshape(values, (*np.shape(values)[:-1], count, -1)), -2, 0)
 
     def difference(self, rows: pd.DataFrame, reference: pd.DataFrame) -> NDArray[np.float64]:
         """A surface may override this with a quicker way to the same numbers."""
