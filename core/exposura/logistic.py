@@ -41,9 +41,8 @@ class Logistic:
         totals = fitted.sum(axis=0)
         loss = np.dot(weights, np.log(totals)) - np.vdot(self.inside, logs)
         fitted *= weights / totals
-        scores = np.dot(
-            fitted - self.inside, self.columns.T
-        )  # for a small product, @ holds the GIL
+        # For a small product, @ would hold the GIL.
+        scores = np.dot(fitted - self.inside, self.columns.T)
         return float(loss), self.contrasts.T @ scores, fitted
 
     def curvature(self, fitted: Array) -> Array:

@@ -20,6 +20,7 @@ SHAPES = {"narrow": (3, 4), "wide": (15, 30)}
 SWEEPS = {"chains": 1, "warmup": 50, "draws": 50}
 KNOWN = {kind: sorted(entries) for kind, entries in registry.installed().entries.items()}
 FOR_ARMS = ("causal_forest", "gps_spline", "level_effects", "weighted_effects", "targeted_effects")
+FOR_RISKS = ("relative_risks", "attributable_fraction")
 
 
 def awkward(rows, exposures, covariates):
@@ -97,7 +98,7 @@ class Steps:
         return partial(ex.build("learner", given).fit, features, table["arm"], None, self.context)
 
     def estimand(self, name):
-        risks = name in ("relative_risks", "attributable_fraction")
+        risks = name in FOR_RISKS
         if "model" not in ex.build("estimand", name).needs:
             return partial(self.run, self.study(arms=True), estimands=name)
         return partial(self.fitted("event" if risks else "y", name in FOR_ARMS).estimate, name)

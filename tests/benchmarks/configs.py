@@ -6,18 +6,27 @@ from functools import cache
 from pathlib import Path
 
 from common import command, use_one_core
-from components import FOR_ARMS, KNOWN, SHAPES, SWEEPS, awkward, grid, settings_of, with_gaps
+from components import (
+    FOR_ARMS,
+    FOR_RISKS,
+    KNOWN,
+    SHAPES,
+    SWEEPS,
+    awkward,
+    grid,
+    settings_of,
+    with_gaps,
+)
 
 import exposura as ex
 
 BART = {"model": {"use": "bart", **SWEEPS, "draws": 100}}
-RISKS = ("relative_risks", "attributable_fraction")
 ARMS = {"exposures": ["arm"], "ordered": {"arm": ["low", "mid", "top"]}}
 GLM = {"model": "glm"}
 
 
 def estimand(name):
-    study = ARMS if name in FOR_ARMS else {"outcome": "event"} if name in RISKS else {}
+    study = ARMS if name in FOR_ARMS else {"outcome": "event"} if name in FOR_RISKS else {}
     return {"estimands": name, "study": study} | (
         BART if "model" in ex.build("estimand", name).needs else {}
     )

@@ -118,8 +118,6 @@ class Sample:
         """Of estimates whose errors are sums of rows x estimates, under the sampling design."""
         if UNIT in self.table:
             return self.survey.covariance(influence, self.table[UNIT].to_numpy())
-        parts = [influence]
-        if self.design == "case_control":
-            cases = self.outcomes == 1
-            parts = [influence[~cases], influence[cases]]
+        strata = self.strata
+        parts = [influence[strata == stratum] for stratum in np.unique(strata)]
         return np.sum([len(p) * np.atleast_2d(np.cov(p.T)) for p in parts if len(p) > 1], axis=0)

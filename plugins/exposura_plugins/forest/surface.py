@@ -83,7 +83,7 @@ class ForestSurface(ex.Surface):
     def difference(self, rows: pd.DataFrame, reference: pd.DataFrame) -> Doubles:
         """Without a link, the trees that see no difference between the two tables cancel."""
         if len(rows) != len(reference):
-            return self.predict(rows) - self.predict(reference)
+            return ex.Surface.difference(self, rows, reference)
         probit = self.form.probit
         one, other = self._evaluate(pd.concat([rows, reference]), 2, probit, relative=not probit)
         return one - other

@@ -25,6 +25,13 @@ def values_of(target: pd.Series) -> NDArray[Any]:
     return np.asarray(target.cat.codes if classes_of(target) else target)
 
 
+def seen_classes(target: pd.Series) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """The classes that have rows, and each row's place among them."""
+    codes = values_of(target)
+    seen = np.flatnonzero(np.bincount(codes))
+    return seen, seen.searchsorted(codes)
+
+
 def or_ones(weights: Array | None, target: pd.Series) -> Array:
     return np.ones(len(target)) if weights is None else weights
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from exposura import Array
 
 from . import kernels
-from .base import classes_of, values_of
+from .base import classes_of, seen_classes, values_of
 from .encoding import Encoder
 from .portable import Portable, Tree
 
@@ -78,8 +78,7 @@ class Booster:
         self._bin(list(_columns(list(self.encoder.columns(features).values()), ~held)))
         values, self.seen = values_of(target), np.zeros(0, np.intp)
         if self._classes:
-            self.seen = np.flatnonzero(np.bincount(values))
-            values = self.seen.searchsorted(values)
+            self.seen, values = seen_classes(target)
             logs = np.log(np.bincount(values, weights * ~held).clip(1e-300))
             self._constant = logs[1:] - logs[0] if len(logs) == 2 else logs - logs.mean()
         else:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from exposura import Array
 from exposura_plugins.forest.kernels.compiling import entry, inlined, kernel
 from exposura_plugins.forest.kernels.layout import Bytes, Integers, Record, Records
+from exposura_plugins.forest.kernels.measuring import count_below
 
 LEAST_ROWS, LEAST_CURVATURE = 10, 1e-3  # of a leaf
 BLOCK_ROWS = 8192
@@ -55,10 +56,7 @@ class State(NamedTuple):
 @entry
 def find_bins(values: Array, edges: Array, out: Bytes) -> None:
     for row in range(len(values)):
-        below = 0
-        for k in range(len(edges)):
-            below += edges[k] < values[row]
-        out[row] = below
+        out[row] = count_below(edges, values[row])
 
 
 @kernel

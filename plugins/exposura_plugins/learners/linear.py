@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 import exposura as ex
 from exposura import Array
 
-from .base import Learner, classes_of, or_ones, values_of
+from .base import Learner, classes_of, or_ones, seen_classes, values_of
 from .encoding import Encoder
 from .portable import Portable
 
@@ -23,9 +23,8 @@ def _plain(encoder: Encoder, target: pd.Series, seen: NDArray[np.intp], fit: Arr
 def _likelihood(
     matrix: Array, target: pd.Series, weights: Array
 ) -> tuple[NDArray[np.intp], ex.Logistic]:
-    """Of the classes that have rows."""
-    seen = np.flatnonzero(np.bincount(values_of(target)))
-    return seen, ex.Logistic.of(matrix, seen.searchsorted(values_of(target)), weights)
+    seen, places = seen_classes(target)
+    return seen, ex.Logistic.of(matrix, places, weights)
 
 
 @attrs.frozen(eq=False)
@@ -46,14 +45,13 @@ class Linear(ex.Predictor):
         matrix, classes = self.plain.encoder.matrix(features, constant=True), self.plain.classes
         chances, width = self.predict(features), matrix.shape[1]
         spread = chances[:, :, None] * (np.eye(classes) - chances[:, None, :])
-        curvature = np.block(
-            [[(matrix.T * (weights * one)) @ matrix for one in row] for row in spread.T]
-        )
+        inside = np.eye(classes)[values_of(target)].T * weights
+        fitted = chances.T * weights
+        curvature = ex.Logistic(matrix.T, inside, np.eye(classes)).curvature(fitted)
         curvature += np.diag(np.tile([LEAST_PENALTY] + [self.penalty] * (width - 1), classes))
         slopes = np.tensordot(spread @ gradient, matrix, (0, 0)).swapaxes(1, 2)
         moves = np.linalg.solve(curvature, slopes.reshape(len(curvature), -1)).reshape(slopes.shape)
-        residuals = weights[:, None] * (np.eye(classes)[values_of(target)] - chances)
-        return np.einsum("ik,kiq->iq", residuals, matrix @ moves)
+        return np.einsum("ki,kiq->iq", inside - fitted, matrix @ moves)
 
 
 @attrs.frozen(kw_only=True)

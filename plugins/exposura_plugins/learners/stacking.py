@@ -57,7 +57,7 @@ def best_shares(predictions: Array, target: pd.Series, weights: Array) -> Array:
 
     values = values_of(target)
     if classes_of(target):
-        own = predictions[:, np.arange(len(values)), values].clip(1e-12).copy()
+        own = np.ascontiguousarray(predictions[:, np.arange(len(values)), values].clip(1e-12))
         shares = np.full(len(own), 1 / len(own))
         for _ in range(ROUNDS):  # the EM algorithm for a mixture, in overlong steps
             shares *= (np.dot(own, weights / (shares @ own)) / weights.sum()) ** 2
